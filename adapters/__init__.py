@@ -1,0 +1,1 @@
+"""The built-in adapters. They register through the `guard` entry points, like any plugin."""

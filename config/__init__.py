@@ -1,0 +1,1 @@
+"""Settings, folders, credentials and the shipped tables. Imports nothing from the gateway."""

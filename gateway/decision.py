@@ -1,0 +1,103 @@
+"""Verdicts, and the reasons for them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Literal
+
+from guard_gateway.effects import Effect
+
+
+class Verdict(StrEnum):
+    """What happens to a call, from the loosest to the strictest."""
+
+    ALLOW = "allow"
+    DEFER = "defer"
+    ASK = "ask"
+    DENY = "deny"
+
+    @property
+    def stops(self) -> bool:
+        """Whether the call is kept from simply running."""
+        return self in (Verdict.ASK, Verdict.DENY)
+
+
+_ORDER = {verdict: rank for rank, verdict in enumerate(Verdict)}
+
+
+def strictest(verdicts: Iterable[Verdict]) -> Verdict:
+    """The strictest of `verdicts`; `allow` if there are none."""
+    return max(verdicts, key=_ORDER.__getitem__, default=Verdict.ALLOW)
+
+
+# `hard` and `soft` are the tiers of shipped rules; `user` is the user's own rule; `failure` is
+# guard's own failure or one of its limits, which `headless = "allow"` never covers.
+Tier = Literal["hard", "soft", "user", "failure"]
+Stage = Literal["rules", "classifier", "judge", "approval", "budget", "headless", "mode", "failure"]
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One rule that matched.
+
+    Attributes:
+        rule: The rule's id.
+        harm: A sentence that names the target.
+        safer: What to do instead.
+        consent: Whether a person's explicit request may clear it, as the judge sees it.
+    """
+
+    rule: str
+    tier: Tier
+    verdict: Verdict
+    harm: str
+    safer: str = ""
+    effect: Effect | None = None
+    consent: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Decision:
+    """guard's answer to an action.
+
+    Attributes:
+        verdict: What the host is to do.
+        rule: The id of the rule that decided, if one did.
+        reason: Plain text for the agent and the person, with no secret in it.
+        findings: Every rule that matched, the deciding one first.
+        notes: How the verdict came about, such as which user rule outranked which.
+        stage: The last stage that changed the verdict.
+        lifts_prompt: `allow` under `auto_approve`. Otherwise `allow` means "no opinion" to a host.
+        would: In shadow mode, the verdict that enforcing would have given.
+        held: The id for `guard approve`, if the call waits for it. The verdict is then `deny`.
+        id: The id in the record, if it was recorded.
+        model: What the model tier did, as JSON; empty if no model was asked.
+    """
+
+    verdict: Verdict
+    rule: str | None = None
+    reason: str = ""
+    effects: tuple[Effect, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    notes: tuple[str, ...] = ()
+    stage: Stage = "rules"
+    lifts_prompt: bool = False
+    would: Verdict | None = None
+    held: str | None = None
+    id: str | None = None
+    model: Mapping[str, Any] = field(default_factory=dict)
+
+
+def decide(findings: Iterable[Finding], otherwise: Verdict, **rest: Any) -> Decision:
+    """The decision of the strictest finding, a hard one first, or `otherwise` if that is stricter.
+
+    `rest` takes the other attributes of the decision.
+    """
+    ranked = tuple(sorted(findings, key=lambda f: (-_ORDER[f.verdict], f.tier != "hard")))
+    if not ranked or _ORDER[ranked[0].verdict] < _ORDER[otherwise]:
+        return Decision(verdict=otherwise, findings=ranked, **rest)
+    first = ranked[0]
+    reason = f"guard [{first.rule}]: {first.harm}"
+    if first.safer:
+        reason += f" {first.safer}"
+    return Decision(verdict=first.verdict, rule=first.rule, reason=reason, findings=ranked, **rest)

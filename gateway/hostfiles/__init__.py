@@ -1,0 +1,1 @@
+"""Editing a host's files without disturbing what is the user's."""

@@ -1,0 +1,52 @@
+"""What guard remembers about one agent session, subagents included."""
+
+from typing import Literal, NamedTuple, Protocol
+
+# created   a path that the session made
+# written   a path, with the text last written to it ("" if that is not known)
+# read      a path, with its size and modification time then
+# derived   a path, with the sources that flowed into it
+# branch, worktree, pull-request   one that the session set out to create, with the time
+# cwd       where the shell was left, for hosts that hide it
+# flagged   a destination named by text that screening flagged; key "" once any text was
+# named     a destination named by the person, or by text that passed
+# project, message, entry, answer, call   kept by the gateway itself
+Topic = Literal[
+    "created",
+    "written",
+    "read",
+    "derived",
+    "branch",
+    "worktree",
+    "pull-request",
+    "cwd",
+    "flagged",
+    "named",
+    "project",
+    "message",
+    "entry",
+    "answer",
+    "call",
+]
+
+
+class Fact(NamedTuple):
+    """Something to remember. A later fact with the same topic and key replaces it."""
+
+    topic: Topic
+    key: str = ""
+    value: str = ""
+
+
+class Memory(Protocol):
+    """Keys are stored hashed, so they can be looked up but not listed."""
+
+    def recall(self, topic: Topic, key: str = "") -> str | None:
+        """The remembered value, or None."""
+
+
+class NoMemory:
+    """The memory of a call that stands alone."""
+
+    def recall(self, topic: Topic, key: str = "") -> str | None:
+        return None

@@ -1,0 +1,1 @@
+"""The model tier: a fast classifier and a slower judge."""

@@ -1,0 +1,55 @@
+"""Typed access to a host's JSON. It stands in for pydantic, which is too slow to load per call."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from guard_gateway.config.errors import PayloadError
+
+T = TypeVar("T")
+
+_JSON_NAMES = {str: "a string", bool: "true or false", dict: "an object", list: "a list"}
+
+
+def need(payload: Mapping[str, Any], name: str, kind: type[T]) -> T:
+    """The field `name`, which must be there and be a `kind`. Raises PayloadError."""
+    value = payload.get(name)
+    if not isinstance(value, kind):
+        found = "is missing" if value is None else f"is not {_JSON_NAMES.get(kind, kind.__name__)}"
+        raise PayloadError(f"the field `{name}` {found}")
+    return value
+
+
+def maybe(payload: Mapping[str, Any], name: str, default: T) -> T:
+    """The field `name`, which must have the type of `default` if it is there."""
+    return default if payload.get(name) is None else need(payload, name, type(default))
+
+
+def strings_in(value: object) -> list[str]:
+    """Every string value within JSON data, in order."""
+    found: list[str] = []
+    pending = [value]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, str):
+            found.append(item)
+        elif isinstance(item, Mapping):
+            pending.extend(reversed(list(item.values())))
+        elif isinstance(item, list | tuple):
+            pending.extend(reversed(item))
+    return found
+
+
+def with_strings(value: Any, strings: list[str] | tuple[str, ...]) -> Any:
+    """A copy of JSON data in which `strings` take the places of `strings_in(value)`."""
+    fresh = iter(strings)
+
+    def copy(item: Any) -> Any:
+        if isinstance(item, str):
+            return next(fresh)
+        if isinstance(item, Mapping):
+            return {name: copy(each) for name, each in item.items()}
+        if isinstance(item, list | tuple):
+            return [copy(each) for each in item]
+        return item
+
+    return copy(value)

@@ -1,0 +1,1 @@
+"""Commands and tool calls to effects."""

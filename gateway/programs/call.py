@@ -1,0 +1,88 @@
+"""What code that explains a program is given, and may say."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Protocol
+
+from guard_gateway.effects import Kind, Trait
+from guard_gateway.memory import Fact, Memory
+from guard_gateway.scene import Scene
+from guard_gateway.shell.commands import Command, Value
+
+
+class Call(Protocol):
+    """One command being explained. A handler that reports no effect says that it has none."""
+
+    @property
+    def command(self) -> Command: ...
+
+    @property
+    def program(self) -> str:
+        """The program's name, without its folder."""
+
+    @property
+    def args(self) -> Sequence[Value]:
+        """The words after the program."""
+
+    @property
+    def stdin(self) -> Value | None:
+        """Its input, from a pipe, heredoc or file."""
+
+    @property
+    def scene(self) -> Scene: ...
+
+    @property
+    def memory(self) -> Memory:
+        """The session's memory, with what this call has noted so far."""
+
+    def emit(
+        self,
+        kind: Kind,
+        target: str = "",
+        *traits: Trait,
+        data: Iterable[Value] = (),
+        detail: str = "",
+    ) -> None:
+        """Report an effect into which `data` flows. Paths go through the methods below."""
+
+    def resolve(self, path: Value) -> str | None:
+        """The absolute path with links resolved, or None if that cannot be known."""
+
+    def read(self, path: Value, *traits: Trait) -> Value:
+        """Report a read, and return the content's sources, and its text if this call wrote it."""
+
+    def peek(self, path: Value) -> str | None:
+        """The text that a small file would hold by now. Reports nothing."""
+
+    def write(self, path: Value, content: Value | None = None, *traits: Trait) -> None: ...
+
+    def delete(self, path: Value, *traits: Trait) -> None: ...
+
+    def run(
+        self,
+        words: Sequence[Value],
+        *,
+        env: Mapping[str, Value] | None = None,
+        stdin: Value | None = None,
+    ) -> Value:
+        """Explain a command that this one runs, and return its output."""
+
+    def run_code(self, code: Value, language: str = "bash", args: Sequence[Value] = ()) -> Value:
+        """Explain text that is run. Code that is downloaded, decoded or unknown is reported so."""
+
+    def run_file(
+        self, path: Value, language: str | None = None, args: Sequence[Value] = ()
+    ) -> Value:
+        """Explain a script by its content. With no language, its first line or name decides."""
+
+    def within(self, folder: Value) -> "Call":
+        """This call in another working folder, as after `git -C`."""
+
+    def having(self, *traits: Trait) -> "Call":
+        """This call with traits on all that follows: PRIVILEGED, ELSEWHERE or CONTAINER."""
+
+    def remember(self, fact: Fact) -> None:
+        """Keep a fact for the rest of the session, unless the call is stopped."""
+
+
+# Returns what the program prints. None means unknown text that carries all that the program read.
+Handler = Callable[[Call], Value | None]

@@ -1,0 +1,1 @@
+"""Code in languages other than the shell's."""

@@ -1,0 +1,1 @@
+"""Looking back at the record: reports and replays."""

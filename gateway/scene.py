@@ -1,0 +1,56 @@
+"""Where a call happens: the places that give its paths their meaning."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from guard_gateway.repository import find_repository
+
+_SYSTEM_SCRATCH = ("/tmp", "/var/tmp", "/dev/shm", "/var/folders")
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    """Resolved folders. The home and the project outrank scratch space that holds them.
+
+    Attributes:
+        project: None when the session started in the home or above it.
+        worktrees: The other checkouts of the project's repository.
+    """
+
+    home: str
+    project: str | None
+    worktrees: tuple[str, ...] = ()
+    scratch: tuple[str, ...] = ()
+
+
+def is_within(path: str, folder: str) -> bool:
+    """Whether the normalised `path` is `folder` or lies under it."""
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def find_project(cwd: str, home: str) -> str | None:
+    """The checkout that holds `cwd`, else `cwd`; never the home or a folder above it."""
+    folder, home = os.path.realpath(cwd), os.path.realpath(home)
+    repository = find_repository(folder)
+    candidates = (repository.root, folder) if repository else (folder,)
+    return next((each for each in candidates if not is_within(home, each)), None)
+
+
+def set_scene(project: str | None, home: str, env: Mapping[str, str]) -> Scene:
+    """The scene of a session whose project is already fixed."""
+    home = os.path.realpath(home)
+    repository = find_repository(project) if project else None
+    worktrees = repository.worktrees() if repository and repository.root == project else ()
+    others = (tree for tree in worktrees if tree != project and not is_within(home, tree))
+    return Scene(home, project, tuple(others), _scratch(home, env))
+
+
+def _scratch(home: str, env: Mapping[str, str]) -> tuple[str, ...]:
+    folders = [os.path.realpath(folder) for folder in _SYSTEM_SCRATCH if os.path.isdir(folder)]
+    for name in ("TMPDIR", "TEMP"):
+        # A repository can set the host's environment, so the folder must look the part.
+        folder = os.path.realpath(env[name]) if env.get(name) else ""
+        if os.path.basename(folder).lower().strip(".") in ("tmp", "temp") and folder != home:
+            folders.append(folder)
+    return tuple(dict.fromkeys(folders))

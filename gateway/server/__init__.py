@@ -1,0 +1,1 @@
+"""The resident server and its thin client."""
