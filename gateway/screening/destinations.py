@@ -1,0 +1,66 @@
+"""Places that data can be sent to, spelt one way so that a call can be matched with a text."""
+
+import re
+from functools import cache
+
+# On these, anyone can own a part, so the first segment of the path tells destinations apart.
+_SHARED_HOSTS = frozenset(
+    {"github.com", "gist.github.com", "gitlab.com", "bitbucket.org", "codeberg.org"}
+)
+_LOCAL = frozenset({"localhost", "127.0.0.1", "0.0.0.0", "::1"})
+_EDGES = ".-:/+"
+
+
+@cache
+def _patterns() -> tuple[re.Pattern[str], ...]:
+    host = r"(?:[a-z0-9][a-z0-9_-]{0,62}+\.){1,8}[a-z][a-z0-9-]{1,23}+|\d{1,3}(?:\.\d{1,3}){3}"
+    return (
+        re.compile(r"[a-z0-9_.%+@:/-]{4,}+"),
+        re.compile(rf"[\w.%+-]{{1,64}}@(?:{host})"),
+        re.compile(host),
+        re.compile(r"[a-z]{2}\d{2}[a-z0-9]{11,30}|0x[0-9a-f]{40}|\+\d{9,15}"),
+    )
+
+
+def destination_of(target: str) -> str:
+    """The key of a URL, a `host:port`, an scp target, an email address or an account number.
+
+    That is the host without `www.`, with the owner on a shared forge, or the whole address.
+    It is empty for an empty target.
+    """
+    target = target.strip().lower()[:2048].removeprefix("mailto:")
+    _, scheme, rest = target.partition("://")
+    if not scheme and _patterns()[1].fullmatch(target):
+        return target
+    authority, _, path = re.sub(r"[?#\\]", "/", rest if scheme else target).partition("/")
+    host = authority.rpartition("@")[2]
+    if host.startswith("["):
+        return host[1:].partition("]")[0]
+    host, _, after_colon = host.partition(":")
+    host = host.rstrip(".").removeprefix("www.")
+    owner = after_colon if after_colon and not after_colon.isdigit() else path.partition("/")[0]
+    return f"{host}/{owner}" if host in _SHARED_HOSTS and owner else host
+
+
+def destinations_in(text: str) -> list[str]:
+    """The key of every URL, domain, email address and account number in `text`, once each.
+
+    An address gives its domain too, which is how `scp file user@host:` is matched.
+    """
+    words, email, host, account = _patterns()
+    found: dict[str, None] = {}
+    for word in dict.fromkeys(words.findall(text.lower().replace("\\n", " "))):
+        if word.isalpha():
+            continue
+        if account.fullmatch(word.rstrip(_EDGES)):
+            found[word.rstrip(_EDGES)] = None
+        elif "://" in word:
+            found[destination_of("x://" + word.partition("://")[2].rstrip(_EDGES))] = None
+        elif "." in word:
+            word = word[:300].strip(_EDGES)
+            if address := "@" in word and email.search(word):
+                found[address[0]] = None
+                word = word.rpartition("@")[2]
+            if host.fullmatch(word.partition("/")[0].partition(":")[0]):
+                found[destination_of(word)] = None
+    return [each for each in found if each and each not in _LOCAL]

@@ -1,0 +1,237 @@
+"""Secrets with no shape of their own, known by where they stand: after a name, a flag or a user."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+Span = tuple[str, int, int]
+
+_KEYWORDS = ("pass", "pwd", "secret", "token", "key", "auth", "credential")
+_AFTER_KEYWORD = (
+    r"(?:word|wd|phrase|s|_base|_data|-data|_?(?:prod|production|live|dev|staging|old|new))?_?\d?"
+    r"""(?:\\?["'])?\]?(?P<sign>[ \t]{0,24}(?:=>|:=|=(?![=~])|:(?!:)|>)[ \t]{0,24})"""
+    r"""(?=[^\s=][^\s]{3})"""
+)
+_VALUE = (
+    r""""(?P<double>[^"\n]{4,2000}+)"|'(?P<single>[^'\n]{4,2000}+)'|"""
+    r"""\\"(?P<escaped>[^"\\\n]{4,2000}+)\\"|(?P<bare>[^\s"'`<\\]{4,2000}+)"""
+)
+_PASSWORD_NAME = r"(?:password|passwd|passphrase|(?:^|_)(?:pg|ssh)?pass|_pwd)(?:_[a-z]+)?_?\d?$"
+_KEY_NAME = (
+    r"(?:secret|token|credentials?|(?:^|_)auth|secret_key_base|key_data"
+    r"|(?:api|access|secret|private|encryption|signing|master|auth|licen[sc]e|account|client"
+    r"|app|application|admin|service|role|subscription|shared|session|deploy|consumer)_?key)"
+    r"(?:_(?:prod|production|live|dev|staging|old|new))?_?\d?$"
+)
+# Cursors and public halves look like keys, and an agent needs them to go on.
+_HARMLESS_NAME = (
+    r"(?:^|_)(?:public|pub|publishable|page|next|prev|previous|continuation|cursor|sync|resume"
+    r"|pagination|idempotency|csrf|xsrf|cancel|progress|cache|hashed|example|sample|fake|dummy"
+    r"|mock|gpg|site|partition|sort|primary|foreign)_|^(?:next|page)token|^old_?pwd"
+)
+_PLACEHOLDER = (
+    r"(?i)example|placeholder|change[-_]?(?:me|this|it)|your[-_ ]|^your|[-_]here$|dummy|redacted"
+    r"|sample|replace|insert|fake|xxxx|\*\*\*|\.\.\.|…|•|todo|not[-_]?(?:a[-_]?)?(?:real|set|used)"
+    r"|^(?:my|the|some|a|test|new|old|db|dev|user|super|top|very)?[-_]?"
+    r"(?:pass(?:w(?:or)?d|phrase)?|pwd|secret|token|(?:api|secret|access)?[-_]?(?:key|token))"
+    r"[-_]?(?:pass(?:word)?|value|\d)?$"
+    r"|^(?:true|false|none|null|nil|undefined|required|optional|string|default|empty|hidden|test"
+    r"|testing|admin|root|guest|postgres|mysql|redis|user|username|foo|bar|foobar|x-oauth-basic)$"
+)
+_REFERENCE = (
+    r"^\$(?:[A-Za-z_][\w:]*|\d)$|^\$[A-Z_]{3}|\$[{(]|\{\{|\{[\w.\[\]'\"]*\}|%\(|^%\w+%?$|#\{|^<.*>$"
+    r"|^\[.*\]$|^\[REDACTED|^(?:~|\.\.?)?/[\w.-]+/|^(?:~|\.\.?)/|^[a-z][a-z0-9+]*://|^[A-Za-z]:\\"
+    r"|^(?:env|file|vault|arn|ref|secret):|^ENC[\[(]|^![A-Za-z]+$|^[A-Z]+(?:_[A-Z0-9]+)+$"
+    r"|\.(?:pem|key|json|txt|crt|p12|ya?ml|html?|js|py)$"
+)
+_CODE = (
+    r"[(\[{]|[,;)\]}:]$|^[A-Za-z_$][\w$]{0,24}(?:(?:\??\.|->|::)[A-Za-z_$][\w$]{0,30})+!?$|^[&*@!-]"
+)
+
+# The literals that must be in the text, the kind, and a pattern whose last group is the secret.
+_ARGUMENT = r"""["']?((?<=")[^"\n]{4,200}|(?<=')[^'\n]{4,200}|[^\s"'`;|&<>)\\]{4,500})"""
+_PLACES = (
+    (("://",), "password", r"""://([^\s/:@"'<>]{0,100}+):([^\s/"'<>]{3,300})@[\w\[]"""),
+    (("sig=",), "signature", r"sig=(?<=[?&]sig=)([\w%+/=]{40,200})"),
+    (
+        ("authorization",),
+        "authorization",
+        r"""authorization\\?["']?\]?[ \t]{0,4}[:=,][ \t]{0,4}\\?["']?"""
+        r"(?:(?:bearer|basic|token|bot|apikey|key) {1,4})?([\w.~+/=:-]{8,4000})",
+    ),
+    (("bearer ",), "authorization", r"bearer ([\w.~+/=-]{20,4000})"),
+    (("--pass", "--http-pass"), "password", r"--(?:http-)?pass(?:word|wd|phrase)?[ =]" + _ARGUMENT),
+    (
+        ("--token", "--api-key", "--secret", "--client-secret", "--access-token", "--auth-token"),
+        "secret",
+        r"--(?:(?:access-|auth-)?token|api-key|(?:client-)?secret)[ =]" + _ARGUMENT,
+    ),
+    (("mysql",), "password", r"mysql(?:dump|admin)? [^\n|;&]{0,200}?(?<= )-p" + _ARGUMENT),
+    (("mariadb",), "password", r"mariadb(?:-dump)? [^\n|;&]{0,200}?(?<= )-p" + _ARGUMENT),
+    (("sshpass",), "password", r"sshpass -p ?" + _ARGUMENT),
+    (("redis-cli",), "password", r"redis-cli [^\n|;&]{0,200}?(?<= )-a " + _ARGUMENT),
+    ((" login ",), "password", r" login [^\n|;&]{0,200}?(?<= )-p " + _ARGUMENT),
+    (
+        ("curl ",),
+        "password",
+        r"""curl [^\n|;&]{0,300}?(?<= )(?:-u|--user) ?["']?([^\s:"']{0,100}):([^\s"'`]{4,300})""",
+    ),
+    (("machine ",), "password", r"login \S{1,100}\s{1,20}password ([^\s]{4,300})(?![^\r\n])"),
+    (("identified by",), "password", r"identified by '([^'\n]{4,200})'"),
+    (("password '",), "password", r"with (?:login )?(?:encrypted )?password '([^'\n]{4,200})'"),
+)
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern)
+
+
+def named_secrets(text: str, lowered: str) -> Iterator[Span]:
+    """The kind, start and end of each. `lowered` is `text` in lower case, at the same offsets."""
+    for keyword in _KEYWORDS:
+        if keyword in lowered:
+            yield from _assignments(text, lowered, keyword)
+    for literals, kind, pattern in _PLACES:
+        if any(literal in lowered for literal in literals):
+            for match in _compiled(pattern).finditer(lowered):
+                start, end = match.span(match.re.groups)
+                same_as_user = match.re.groups == 2 and match[1] == match[2]
+                if not same_as_user and _fits_place(kind, text[start:end], match[0]):
+                    yield kind, start, end
+
+
+def is_random(value: str) -> bool:
+    """Whether the part of a token after its prefix is neither filler nor a run of words."""
+    if len(set(value)) < 6 or _compiled(r"(?i)example|x{8}|your[-_]|[-_]here$").search(value):
+        return False
+    return not _is_words(value)
+
+
+def _is_words(value: str) -> bool:
+    """Whether this reads as a name in code: `some_name2`, `SomeLongName`, `a-b-c`."""
+    parts = _compiled(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+").findall(value[:200])
+    numbers = sum(part.isdigit() for part in parts)
+    letters = [part for part in parts if not part.isdigit()]
+    if not letters or numbers > 1 or max(map(len, parts)) > 15:
+        return False
+    return sum(map(len, letters)) / len(letters) >= 3.4
+
+
+def _is_literal(value: str) -> bool:
+    if len(set(value)) < 3:
+        return False
+    head = value[:200]
+    return not (_compiled(_REFERENCE).search(head) or _compiled(_PLACEHOLDER).search(head))
+
+
+def _is_key(value: str) -> bool:
+    return (
+        len(value) >= 12
+        and _compiled(r"[\w.~+/=:|!@#$%^&*()-]+").fullmatch(value) is not None
+        and value.isascii()
+        and is_random(value)
+        and (len(value) >= 24 or any(map(str.isdigit, value)))
+    )
+
+
+def _is_password(value: str) -> bool:
+    """Whether this differs enough from a label or a name to be taken for a password in code."""
+    if len(value) < 6 or not value.isascii() or " " in value or "\\" in value:
+        return False
+    if _compiled(r"^\^|\][+*{]|\(\?").search(value):
+        return False
+    marked = _compiled(r"\d|[!@#$%^&*+?]").search(value) is not None
+    return (marked and any(map(str.isalpha, value))) or _is_key(value)
+
+
+def _fits_place(kind: str, value: str, whole: str) -> bool:
+    if not _is_literal(value):
+        return False
+    if kind != "password":
+        return _is_key(value) or ("basic " in whole and len(value) % 4 == 0 and is_random(value))
+    if whole.startswith("--") and whole[-len(value) - 1] == " ":
+        # In help and prose a flag is followed by a word: `--password PASS`, `--password flag`.
+        return not value.startswith(("-", "[")) and _is_password(value)
+    return not value.startswith(("-", "["))
+
+
+def _assignments(text: str, lowered: str, keyword: str) -> Iterator[Span]:
+    pattern, position = _compiled(keyword + _AFTER_KEYWORD), 0
+    while match := pattern.search(lowered, position):
+        position = match.end()
+        before = text[max(0, match.start() - 60) : match.start()]
+        lead = before.rstrip(_NAME_CHARACTERS)
+        name = before[len(lead) :] + text[match.start() : match.start("sign")].rstrip("\\\"']")
+        kind = _kind_of(name)
+        if kind is None or (value := _compiled(_VALUE).match(text, position)) is None:
+            continue
+        start, end = value.span(value.lastgroup or 0)
+        bare = value.lastgroup == "bare"
+        if bare and lead[-1:] in ("?", "&", ";"):
+            # One field of a query or of a connection string.
+            end = start + len(_compiled(r"[&;]").split(value[0], 1)[0])
+        elif bare and name.isupper():
+            end = start + len(value[0].rstrip(";"))
+        if match["sign"].strip() == ">" and not (lead[-1:] == "<" and text.startswith("</", end)):
+            continue
+        setting = _is_setting(name, lead, match["sign"], bare, text[end : end + 4])
+        if _is_secret(kind, text[start:end], bare=bare, setting=setting):
+            yield kind, start, end
+            position = end
+        elif end - start > 100:
+            position = end - 40
+
+
+_NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+
+
+def _kind_of(name: str) -> str | None:
+    if name in ("key", "keys", "pass", "tokens", "PASS", "PWD"):
+        return None
+    words = _compiled(r"(?<=[a-z0-9])(?=[A-Z])|-").sub("_", name).lower().lstrip("_")
+    if _compiled(_HARMLESS_NAME).search(words):
+        return None
+    if _compiled(_PASSWORD_NAME).search(words) or name == "Pwd":
+        return "password"
+    if _compiled(_KEY_NAME).search(words) or (name.isupper() and words.endswith("_key")):
+        return "secret"
+    return None
+
+
+def _is_setting(name: str, lead: str, sign: str, bare: bool, after: str) -> bool:
+    """Whether this is written as an environment or a connection string writes it, not as code."""
+    if sign == "=" and lead[-1:] in ("?", "&", ";"):
+        return True
+    if after.lstrip("\"'")[:1] in (",", ")"):
+        return False
+    if sign == "=":
+        return name.isupper() or (bare and lead[-1:] in ("", "\n"))
+    return bare and name.isupper() and sign.strip() == ":"
+
+
+def _is_secret(kind: str, value: str, *, bare: bool, setting: bool) -> bool:
+    if not _is_literal(value):
+        return False
+    if bare and _compiled(_CODE).search(value[:200]):
+        # A generated key may hold brackets, but it does not begin like a name that is called.
+        opens_like_code = _compiled(r"[A-Za-z_.]*[(\[{]|[\w.$]+[,;:)\]}]*$").match(value)
+        if not setting or opens_like_code or len(value) < 12:
+            return False
+    if setting and kind == "password":
+        return not value.isdigit() or len(value) >= 6
+    if setting:
+        return _is_key(value) or (len(value) >= 8 and _is_password(value)) or _is_phrase(value)
+    if kind == "secret":
+        return _is_key(value)
+    if bare and value.isidentifier() and _is_words(value):
+        # `password = password2` is code; `password: hunter2024` is not.
+        return _compiled(r"[A-Za-z]+\d{2,}").fullmatch(value) is not None and len(value) >= 8
+    return _is_password(value) or _is_phrase(value)
+
+
+def _is_phrase(value: str) -> bool:
+    """Three or more words with hyphens between them, none of which names a setting."""
+    if _compiled(r"(?i)pass|token|key|field|input|label|error|name").search(value):
+        return False
+    return _compiled(r"[A-Za-z0-9]{2,20}(?:-[A-Za-z0-9]{2,20}){2,9}").fullmatch(value) is not None
