@@ -1,0 +1,160 @@
+"""Turns the meanings that a command's words have in its table into effects."""
+
+from collections.abc import Iterable, Sequence
+
+from guard_gateway.effects import Kind, Source, Trait
+from guard_gateway.programs.arguments import part_of
+from guard_gateway.programs.call import Call
+from guard_gateway.programs.table_meaning import PATH_KINDS, Meaning, Outcome, Role
+from guard_gateway.programs.table_origins import is_foreign_package, is_foreign_registry, is_local
+from guard_gateway.shell.commands import Value
+
+_SETTINGS = (Trait.PRIVILEGED, Trait.ELSEWHERE, Trait.CONTAINER)
+_RUNNING_ROLES = ("command", "tool", "task", "shell", "code", "script", "sql")
+_TARGET_WORDS = 4
+
+
+class Explanation:
+    """Gathers the meanings of one command and its options, then reports their effects."""
+
+    def __init__(self, call: Call, subcommand: Sequence[str]) -> None:
+        self._call = call
+        self._name = " ".join([call.program, *subcommand])
+        self._outcomes: list[Outcome] = []
+        self._values: list[tuple[Role, Value]] = []
+        self._added: set[Trait] = set()
+        self._removed: set[Trait] = set()
+        self._data: list[Value] = [call.stdin] if call.stdin else []
+        self._runs: list[tuple[Role, list[Value]]] = []
+
+    def add(
+        self, meaning: Meaning, values: Sequence[tuple[Role, Value]], *, own: bool = False
+    ) -> None:
+        """Take in the meaning of an option, or the command's `own`, with the words in its roles."""
+        self._outcomes.extend(meaning.outcomes)
+        self._added.update(meaning.added)
+        self._removed.update(meaning.removed)
+        for role, value in values:
+            if role.name not in _RUNNING_ROLES:
+                self._values.append((role, value))
+            elif own and self._runs and self._runs[-1][0] is role:
+                self._runs[-1][1].append(value)
+            else:
+                self._runs.append((role, [value]))
+
+    def hand_over(self, words: Sequence[Value]) -> Value:
+        """Report what the options do, and explain `words` in the command's place."""
+        self.report(())
+        return self._placed(()).run(words, stdin=self._call.stdin)
+
+    def report(self, operands: Sequence[Value]) -> Value | None:
+        """Report every effect, and return what the command prints."""
+        for folder in self._in_role("folder"):
+            self._call = self._call.within(self._expanded(folder))
+        self._note_origins()
+        self._report_paths()
+        printed = [self._report(outcome, operands) for outcome in self._outcomes]
+        for url in self._in_role("url"):
+            self._call.emit(Kind.FETCH, url.text, *self._traits(()), data=[url])
+        printed.extend(self._run(role, words) for role, words in self._runs)
+        outputs = [each for each in printed if each is not None]
+        if len(outputs) > 1:
+            return _mixture(outputs)
+        return outputs[0] if outputs else None
+
+    def _in_role(self, *names: str) -> list[Value]:
+        return [value for role, value in self._values if role.name in names]
+
+    def _traits(self, own: Iterable[Trait]) -> set[Trait]:
+        return {*own, *self._added} - self._removed
+
+    def _placed(self, own: Iterable[Trait]) -> Call:
+        settings = self._traits(own).intersection(_SETTINGS)
+        return self._call.having(*settings) if settings else self._call
+
+    def _expanded(self, path: Value) -> Value:
+        """The shell leaves the tilde in `--out=~/x`, but many programs expand it themselves."""
+        if path.text.startswith("~/"):
+            return part_of(path, self._call.scene.home + path.text[1:])
+        return path
+
+    def _note_origins(self) -> None:
+        packages, registries = self._in_role("package"), self._in_role("registry")
+        if any(map(is_foreign_package, packages)) or any(map(is_foreign_registry, registries)):
+            self._added.add(Trait.FOREIGN)
+        hosts = self._in_role("host")
+        if hosts and all(map(is_local, hosts)):
+            self._added.add(Trait.LOCAL)
+        elif hosts:
+            self._removed.add(Trait.LOCAL)
+
+    def _report_paths(self) -> None:
+        fixed = [
+            (Role(outcome.kind.value, outcome.traits), Value(outcome.path))
+            for outcome in self._outcomes
+            if outcome.kind in PATH_KINDS
+        ]
+        paths = [
+            (role, self._expanded(value))
+            for role, value in (*self._values, *fixed)
+            if value.text != "-"
+        ]
+        for role, path in paths:
+            if role.name == "read":
+                self._data.append(self._call.read(path, *self._traits(role.traits)))
+            elif role.name == "mount":
+                from guard_gateway.programs.table_mounts import report_mount
+
+                report_mount(self._call, path)
+        content = _mixture(self._data)
+        for role, path in paths:
+            if role.name == "write":
+                self._call.write(path, content, *self._traits(role.traits))
+            elif role.name == "delete":
+                self._call.delete(path, *self._traits(role.traits))
+
+    def _report(self, outcome: Outcome, operands: Sequence[Value]) -> Value | None:
+        if outcome.kind in PATH_KINDS:
+            return None
+        named = self._in_role("name", "package", "host") or operands
+        target = outcome.path or " ".join(each.text for each in named[:_TARGET_WORDS]) or self._name
+        traits = self._traits(outcome.traits)
+        if outcome.kind is Kind.UNKNOWN:
+            target = self._name
+        elif not all(each.known for each in named):
+            traits.add(Trait.UNRESOLVED)
+        data = [*self._data, *operands] if outcome.kind is Kind.SEND else []
+        self._call.emit(outcome.kind, target, *traits, data=data, detail=self._name)
+        if outcome.kind is not Kind.REVEAL:
+            return None
+        source = Source("store" if Trait.STORE in traits else "credential", self._name)
+        return Value("", known=False, sources=frozenset({source}))
+
+    def _run(self, role: Role, words: list[Value]) -> Value | None:
+        call = self._placed(role.traits)
+        if role.name == "command":
+            assignments = [(each, each.text.partition("=")) for each in self._in_role("variable")]
+            env = {name: part_of(each, text) for each, (name, _, text) in assignments}
+            return call.run(words, env=env or None, stdin=self._call.stdin)
+        if role.name == "script":
+            return call.run_file(words[0], role.word or None, words[1:])
+        if role.name in ("tool", "task"):
+            from guard_gateway.programs.table_runners import run_task, run_tool
+
+            return (run_tool if role.name == "tool" else run_task)(call, words)
+        text = Value(
+            " ".join(word.text for word in words),
+            all(word.known for word in words),
+            sources=_mixture(words).sources,
+        )
+        if role.name == "sql":
+            from guard_gateway.programs.languages.sql import explain_sql
+
+            explain_sql(call, text.text, self._name, Trait.LOCAL in self._traits(role.traits))
+            return None
+        return call.run_code(text, role.word or "bash")
+
+
+def _mixture(values: Iterable[Value]) -> Value:
+    """Unknown text that carries what all of `values` carry."""
+    return Value("", known=False, sources=frozenset().union(*(each.sources for each in values)))
