@@ -112,3 +112,6 @@ class Config:
     log: Log = table(Log)
     servers: Mapping[str, Server] = table(dict)
     hosts: Mapping[str, HostOverrides] = table(dict)
+
+    # Not a key: the rules of an untrusted project file, which can only add strictness.
+    project_rules: tuple[UserRule, ...] = ()

@@ -41,7 +41,7 @@ class Launcher:
         """`hook` as a POSIX shell line that exits 2, which blocks the call, if guard is gone."""
         say = f"printf '%s\\n' {shlex.quote(gone_message(installed_in))} >&2"
         python, client = shlex.quote(self.python), shlex.quote(self.client)
-        run = shlex.join(self.hook(host))
+        run = shlex.join((*self.hook(host), str(installed_in)))
         return f"[ -x {python} ] && [ -r {client} ] && exec {run}; {say}; exit 2"
 
 

@@ -1,0 +1,95 @@
+"""Checks a config file's data against the schema."""
+
+import dataclasses
+import difflib
+import functools
+import typing
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import ErrorDetails
+
+from guard_gateway.config.document import line_of
+from guard_gateway.config.errors import ConfigError
+from guard_gateway.config.schema import Config
+
+Location = tuple[str | int, ...]
+
+_NOT_KEYS = ("project_rules",)
+_SHAPES = {
+    "tuple_type": 'must be a list. Write it as ["a", "b"], or give each entry a [[double]] header',
+    "string_type": "must be text. Put it in quotes",
+    "bool_parsing": "must be true or false",
+    "bool_type": "must be true or false",
+    "dataclass_type": "must be a table. Give it a [header] with its keys below",
+    "dict_type": "must be a table. Give it a [header] with its keys below",
+    "missing": "is missing. Add it",
+}
+
+
+def validate(path: Path, text: str, data: Mapping[str, Any]) -> Config:
+    """The Config in `data`, which was parsed from `text`. Raises ConfigError."""
+    problems = list(_unknown_keys(Config, data, ()))
+    if not problems:
+        try:
+            return _validator().validate_python(data)
+        except ValidationError as error:
+            problems = [(each["loc"], _explain(each)) for each in error.errors()]
+    lines = (f"{path}, line {line_of(text, where)}: {what}" for where, what in problems[:5])
+    raise ConfigError("\n".join(lines))
+
+
+def keys_of(table: Any) -> dict[str, Any]:
+    """The keys of a schema class, with their types."""
+    hints = typing.get_type_hints(table)
+    return {f.name: hints[f.name] for f in dataclasses.fields(table) if f.name not in _NOT_KEYS}
+
+
+@functools.cache
+def _validator() -> TypeAdapter[Config]:
+    return TypeAdapter(Config)
+
+
+def _unknown_keys(shape: Any, data: Any, at: Location) -> Iterator[tuple[Location, str]]:
+    origin, inner = typing.get_origin(shape), typing.get_args(shape)
+    if dataclasses.is_dataclass(shape) and isinstance(data, dict):
+        known = keys_of(shape)
+        for name, value in data.items():
+            if name in known:
+                yield from _unknown_keys(known[name], value, (*at, name))
+            else:
+                yield (*at, name), f"unknown key `{_dotted((*at, name))}`. {_hint(name, known)}"
+    elif origin is tuple and isinstance(data, list):
+        for index, value in enumerate(data):
+            yield from _unknown_keys(inner[0], value, (*at, index))
+    elif origin is Mapping and isinstance(data, dict):
+        for name, value in data.items():
+            yield from _unknown_keys(inner[1], value, (*at, name))
+
+
+def _hint(name: str, known: Mapping[str, Any]) -> str:
+    if name in keys_of(Config):
+        return f"Move `{name}` above the first [table]."
+    if name.lower() in ("key", "api_key", "token"):
+        return "Keys never go in a file: store it with `guard auth set`."
+    for table, shape in keys_of(Config).items():
+        if dataclasses.is_dataclass(shape) and name in keys_of(shape):
+            return f"Put it under [{table}]."
+    nearest = difflib.get_close_matches(name.lower(), known, n=1, cutoff=0)
+    return f"Did you mean `{nearest[0]}`?" if nearest else "Remove it."
+
+
+def _explain(error: ErrorDetails) -> str:
+    # The value itself is left out: it may be a key that was pasted in the wrong place.
+    name = _dotted(error["loc"])
+    if error["type"] == "literal_error":
+        return f"`{name}` must be {error['ctx']['expected']}."
+    if error["type"] in _SHAPES:
+        return f"`{name}` {_SHAPES[error['type']]}."
+    return f"`{name}`: {error['msg'].removeprefix('Value error, ')}."
+
+
+def _dotted(location: Sequence[str | int]) -> str:
+    return ".".join(part for part in location if isinstance(part, str))

@@ -1,0 +1,81 @@
+"""Turns a call and its decision into a record that holds no secret."""
+
+import json
+import time
+from typing import Any
+
+from guard_gateway.action import Action
+from guard_gateway.decision import Decision
+from guard_gateway.effects import Effect
+from guard_gateway.identity import subject_of
+from guard_gateway.scene import Scene
+from guard_gateway.screening.secrets import redact
+from guard_gateway.store.records import Record
+
+
+def record_of(
+    action: Action, fingerprint: str, scene: Scene, decision: Decision, *, content: bool
+) -> Record:
+    """The record of a call. Without `content` it holds no command, path or prompt."""
+    record = Record(
+        at=time.time(),
+        fingerprint=fingerprint,
+        event="call",
+        host=action.host,
+        entry=action.entry,
+        session=action.session,
+        agent=action.agent,
+        tool=action.tool or action.kind,
+        verdict=decision.verdict.value,
+        would=decision.would and decision.would.value,
+        rule=decision.rule,
+        stage=decision.stage,
+        lifted=decision.lifts_prompt,
+        held=decision.held,
+        model=json.dumps(decision.model) if decision.model else None,
+    )
+    if not content:
+        return record
+    return record._replace(
+        project=scene.project,
+        cwd=action.cwd,
+        reason=decision.reason,
+        subject=redact(subject_of(action)),
+        evidence=json.dumps(_evidence(action, scene, decision), separators=(",", ":")),
+    )
+
+
+def _evidence(action: Action, scene: Scene, decision: Decision) -> dict[str, Any]:
+    # Effects share their commands, which may be long, so each is redacted and stored once.
+    commands: dict[tuple[str, ...], int] = {}
+    effects = [_effect(effect, commands) for effect in decision.effects]
+    return {
+        "kind": action.kind,
+        "server": action.server,
+        "can_ask": action.can_ask,
+        "scene": [scene.home, scene.project, scene.worktrees, scene.scratch],
+        "commands": [redact_words(words) for words in commands],
+        "effects": effects,
+        "findings": [[f.rule, f.tier, f.verdict, f.harm] for f in decision.findings],
+        "notes": decision.notes,
+    }
+
+
+def _effect(effect: Effect, commands: dict[tuple[str, ...], int]) -> dict[str, Any]:
+    fields = {
+        "kind": effect.kind,
+        "target": redact(effect.target),
+        "traits": sorted(effect.traits),
+        "written": redact(effect.written),
+        "sources": [(origin, redact(name)) for origin, name in sorted(effect.sources)],
+        "commands": [commands.setdefault(w, len(commands)) for w in (*effect.via, effect.command)],
+        "detail": redact(effect.detail),
+    }
+    return {name: value for name, value in fields.items() if value}
+
+
+def redact_words(words: tuple[str, ...]) -> list[str]:
+    """A command's words without secrets, some of which only the word before gives away."""
+    line = " ".join(words)
+    clean = redact(line)
+    return list(words) if clean == line else clean.split(" ")

@@ -1,0 +1,99 @@
+"""The record: a row for each judged call, and for each result that screening touched."""
+
+import time
+from typing import NamedTuple
+
+from guard_gateway.store.database import Store, storable
+
+
+class Record(NamedTuple):
+    """One row of `decisions`. Its text is already redacted, or left out as `[log]` says.
+
+    Attributes:
+        event: `call` or `result`.
+        answer: `approved` or `declined`, where the host tells.
+        model: JSON of what the model tier did.
+        subject: The command, path or URL.
+        evidence: JSON of all that is needed to explain the decision, or to make it again.
+        withheld: The text of a result that the agent did not get.
+    """
+
+    at: float
+    fingerprint: str
+    event: str
+    host: str
+    entry: str
+    session: str
+    agent: str
+    tool: str
+    verdict: str
+    would: str | None = None
+    rule: str | None = None
+    stage: str = "rules"
+    lifted: bool = False
+    held: str | None = None
+    answer: str | None = None
+    milliseconds: float = 0
+    project: str | None = None
+    cwd: str = ""
+    model: str | None = None
+    reason: str = ""
+    subject: str = ""
+    evidence: str = "{}"
+    withheld: str | None = None
+    id: int | None = None
+
+
+COLUMNS = ", ".join(Record._fields)
+_INSERT = f"INSERT INTO decisions ({COLUMNS}) VALUES ({', '.join('?' * len(Record._fields))})"
+# Looking back a fixed number of rows needs no index, so the record's size never slows a call.
+_LOOK_BACK = 128
+
+
+def add(store: Store, record: Record) -> str:
+    """Store `record`, and return its id."""
+    values = [storable(value) if isinstance(value, str) else value for value in record]
+    with store.transaction() as db:
+        db.execute("REPLACE INTO hosts VALUES (?, ?)", (record.host, record.at))
+        return str(db.execute(_INSERT, values).lastrowid)
+
+
+def set_answer(store: Store, record_id: str, approved: bool) -> None:
+    """Note the person's answer to an `ask`. The first answer stands."""
+    with store.transaction() as db:
+        db.execute(
+            "UPDATE decisions SET answer = ? WHERE id = ? AND verdict = 'ask' AND answer IS NULL",
+            ("approved" if approved else "declined", record_id),
+        )
+
+
+def latest(store: Store, count: int) -> list[Record]:
+    """The last `count` records, oldest first."""
+    with store.reading() as db:
+        rows = db.execute(f"SELECT {COLUMNS} FROM decisions ORDER BY id DESC LIMIT ?", (count,))
+        return [Record(*row) for row in rows][::-1]
+
+
+def latest_like(store: Store, fingerprint: str, seconds: float) -> Record | None:
+    """The last call with this fingerprint, if it came within `seconds`."""
+    with store.reading() as db:
+        row = db.execute(
+            f"SELECT {COLUMNS} FROM decisions WHERE id > (SELECT max(id) FROM decisions) - ? "
+            "AND fingerprint = ? AND event = 'call' AND at > ? ORDER BY id DESC LIMIT 1",
+            (_LOOK_BACK, fingerprint, time.time() - seconds),
+        ).fetchone()
+    return Record(*row) if row else None
+
+
+def add_entry(store: Store, record: Record, entry: str) -> None:
+    """Note that another entry point saw the same call."""
+    with store.transaction() as db:
+        db.execute("UPDATE decisions SET entry = entry || ? WHERE id = ?", (f"+{entry}", record.id))
+
+
+def last_calls(store: Store) -> dict[str, float]:
+    """When each host last called."""
+    if not store.path.exists():
+        return {}
+    with store.reading() as db:
+        return {row["host"]: row["at"] for row in db.execute("SELECT * FROM hosts")}

@@ -1,0 +1,70 @@
+"""The stored memory of agent sessions."""
+
+import hashlib
+import threading
+import time
+from collections.abc import Iterable
+
+from guard_gateway.memory import Fact, Topic
+from guard_gateway.screening.secrets import redact
+from guard_gateway.store.database import Store, storable
+
+_TOPICS_WITH_CONTENT = ("written", "derived", "cwd", "project", "message")
+_TOPICS_WITH_SECRETS = ("written", "message")
+_LONGEST_VALUE = 1 << 16
+
+
+def hashed(*parts: str) -> bytes:
+    return hashlib.blake2b("\0".join(parts).encode(errors="replace"), digest_size=16).digest()
+
+
+class Unstored:
+    """Under `[log] content = "none"`, holds in this process what may not reach the disk."""
+
+    def __init__(self, room: int = 512) -> None:
+        self._values: dict[bytes, str] = {}
+        self._room = room
+        self._lock = threading.Lock()
+
+    def get(self, key: bytes) -> str:
+        with self._lock:
+            if key in self._values:
+                self._values[key] = self._values.pop(key)
+            return self._values.get(key, "")
+
+    def put(self, key: bytes, value: str) -> None:
+        with self._lock:
+            self._values.pop(key, None)
+            self._values[key] = value
+            if len(self._values) > self._room:
+                del self._values[next(iter(self._values))]
+
+
+class SessionMemory:
+    """One session's facts. A value that was too long, or was not kept, is recalled as ""."""
+
+    def __init__(self, store: Store, host: str, session: str, unstored: Unstored) -> None:
+        self._store = store
+        self._session = (host, session)
+        self._unstored = unstored
+
+    def recall(self, topic: Topic, key: str = "") -> str | None:
+        name = hashed(*self._session, topic, key)
+        with self._store.reading() as db:
+            row = db.execute("SELECT value FROM memory WHERE key = ?", (name,)).fetchone()
+        return None if row is None else row[0] or self._unstored.get(name)
+
+    def keep(self, facts: Iterable[Fact], *, content: bool) -> None:
+        """Store `facts`; without `content`, their text stays in this process only."""
+        rows = []
+        for topic, key, value in facts:
+            name = hashed(*self._session, topic, key)
+            text = value if len(value) <= _LONGEST_VALUE else ""
+            text = storable(redact(text) if topic in _TOPICS_WITH_SECRETS else text)
+            if topic in _TOPICS_WITH_CONTENT and (not content or not text):
+                self._unstored.put(name, text)
+                text = ""
+            rows.append((name, time.time(), text))
+        if rows:
+            with self._store.transaction() as db:
+                db.executemany("REPLACE INTO memory VALUES (?, ?, ?)", rows)
