@@ -57,6 +57,17 @@ class Call(Protocol):
 
     def delete(self, path: Value, *traits: Trait) -> None: ...
 
+    def copy(self, source: Value, target: Value, *traits: Trait, move: bool = False) -> None:
+        """Report a copy or move to `target`, or into it if it is a folder."""
+
+    def link(self, target: Value, name: Value, *, symbolic: bool = True) -> None:
+        """Report a new link, through which later commands reach `target`."""
+
+    def is_folder(self, path: Value) -> bool: ...
+
+    def make_scratch(self, *, folder: bool) -> Value:
+        """A temporary path that is the session's own, as from `mktemp`."""
+
     def run(
         self,
         words: Sequence[Value],
@@ -64,7 +75,7 @@ class Call(Protocol):
         env: Mapping[str, Value] | None = None,
         stdin: Value | None = None,
     ) -> Value:
-        """Explain a command that this one runs, and return its output."""
+        """Explain a command that this one runs, and return its output. Input is handed on."""
 
     def run_code(self, code: Value, language: str = "bash", args: Sequence[Value] = ()) -> Value:
         """Explain text that is run. Code that is downloaded, decoded or unknown is reported so."""
@@ -73,6 +84,9 @@ class Call(Protocol):
         self, path: Value, language: str | None = None, args: Sequence[Value] = ()
     ) -> Value:
         """Explain a script by its content. With no language, its first line or name decides."""
+
+    def run_task(self, manifest: Value, name: str, code: str, args: Sequence[Value] = ()) -> None:
+        """Explain the shell text of a task that the file `manifest` defines, in its folder."""
 
     def within(self, folder: Value) -> "Call":
         """This call in another working folder, as after `git -C`."""

@@ -1,0 +1,52 @@
+"""From an action to its effects."""
+
+from typing import NamedTuple
+
+from guard_gateway.action import Action
+from guard_gateway.effects import Effect, Kind
+from guard_gateway.limits import MAX_NESTING
+from guard_gateway.memory import Fact, Memory
+from guard_gateway.programs import variables
+from guard_gateway.programs.catalogue import Catalogue
+from guard_gateway.programs.engine import Engine
+from guard_gateway.programs.invocation import Invocation
+from guard_gateway.programs.ledger import Frame, Ledger, TooDeep, TooMuchWork
+from guard_gateway.scene import Scene
+from guard_gateway.shell.commands import Command
+
+
+class Analysis(NamedTuple):
+    """What an action would do.
+
+    Attributes:
+        commands: The words of every command found, each of which has at least one effect.
+        facts: For the session's memory, unless the action is stopped.
+    """
+
+    effects: tuple[Effect, ...]
+    commands: tuple[tuple[str, ...], ...]
+    facts: tuple[Fact, ...]
+
+
+def analyse(action: Action, scene: Scene, memory: Memory, catalogue: Catalogue) -> Analysis:
+    """Work out the effects of `action`. There is always at least one. Nothing is run but git."""
+    ledger = Ledger(scene, memory, cwd_is_exact=action.cwd_is_exact)
+    engine = Engine(ledger, catalogue, variables.inherited(action.env, scene.home))
+    tracks_cwd = action.kind == "shell" and not action.cwd_is_exact
+    cwd = (ledger.recall("cwd") if tracks_cwd else None) or action.cwd
+    frame = Frame(ledger.disk.resolve(cwd))
+    try:
+        if action.kind == "shell" and action.dialect == "bash":
+            _, left_in = engine.script(frame, action.command)
+            if tracks_cwd and left_in != frame.cwd:
+                ledger.remember(Fact("cwd", value=left_in or ""))
+        else:
+            from guard_gateway.programs.tools import explain_tool
+
+            explain_tool(Invocation(engine, frame, Command((), frame.cwd)), action)
+    except (TooDeep, RecursionError):
+        ledger.give_up(f"it nests more than {MAX_NESTING} levels deep")
+    except TooMuchWork:
+        ledger.give_up("it does more than can be followed; split it into smaller calls")
+    effects = tuple(ledger.effects) or (Effect(Kind.NOTHING),)
+    return Analysis(effects, tuple(words for words in ledger.commands if words), ledger.facts)

@@ -1,0 +1,150 @@
+"""Decides which program a command's first word names, and hands the command to its handler."""
+
+import re
+
+from guard_gateway.effects import Kind, Trait
+from guard_gateway.programs import paths, scripts
+from guard_gateway.programs.arguments import part_of
+from guard_gateway.programs.invocation import Invocation
+from guard_gateway.programs.obscure import sounds_destructive
+from guard_gateway.shell.commands import Value
+
+_SYSTEM_FOLDER = re.compile(
+    r"(/usr(/local)?|/opt/(homebrew|local)|/snap|/run/current-system/sw|/usr/local/go"
+    r"|/home/linuxbrew/\.linuxbrew|/nix/store/[^/]+|/opt/(mini)?conda3?(/envs/[^/]+)?|)/s?bin"
+)
+_HOME_TOOL_FOLDER = re.compile(
+    r"/(\.(cargo|local|bun|deno|volta|rye|pixi)/bin|go/bin|\.(pyenv|rbenv|asdf)/shims"
+    r"|\.(nvm|pyenv|rbenv|rustup|local/share/mise)/.+/bin)"
+)
+_PROJECT_TOOL_FOLDER = re.compile(
+    r"(^|/)(node_modules/\.bin|\.?v?env\d*/bin|vendor/bin|\.tox/[^/]+/bin)$"
+)
+# Projects commit these launchers, which take the arguments of the tool that they start.
+_LAUNCHERS = frozenset(
+    ["gradlew", "mvnw", "rails", "rake", "bundle", "artisan", "console", "manage.py", "phpunit"]
+)
+_ASKING = (["--help"], ["--version"])
+_KEY_OPTION = re.compile(r"-i$|-e$|--?[\w-]{0,30}(env|key|identity|config|cred|cert|secret|token)")
+_RECURSIVE_FORCE = re.compile(r"-(r|R|[rR]f|f[rR])v?$|--(recursive|force|hard|no-preserve-root)$")
+_MAX_PATH_ARGUMENTS = 64
+
+
+def run_program(call: Invocation) -> Value | None:
+    """Explain a command by its program, and return what it prints."""
+    word = call.command.words[0]
+    if not word.known:
+        return _computed_program(call, word)
+    if word.glob and word.text not in ("[", "[["):
+        return _globbed_program(call, word)
+    if "/" in word.text:
+        return _program_at(call, word)
+    return _named_program(call)
+
+
+def _named_program(call: Invocation) -> Value | None:
+    handler = call.engine.catalogue.handler(call.program)
+    if handler is None:
+        # The usual file systems of macOS and Windows find `RM` too.
+        _also_by_name(call, call.program.lower())
+        return unknown_program(call)
+    if len(call.args) == 1 and [call.args[0].text] in _ASKING:
+        return None
+    return handler(call)
+
+
+def _also_by_name(call: Invocation, name: str) -> None:
+    """Add what the known program of this name would do, in case that is what runs."""
+    if handler := call.engine.catalogue.handler(name):
+        handler(call.named(name))
+
+
+def _program_at(call: Invocation, word: Value) -> Value | None:
+    ledger = call.ledger
+    folder = word.text.rpartition("/")[0]
+    path = call.resolve(word)
+    if path is None or not ledger.wrote(path):
+        if _holds_tools(call, folder):
+            return _named_program(call)
+        if path is None:
+            _also_by_name(call, call.program)
+            return unknown_program(call)
+    original = ledger.disk.origin(path)
+    if _SYSTEM_FOLDER.fullmatch(original.rpartition("/")[0]) and not ledger.wrote(original):
+        # A link to a system program, or a copy of one, does what that program does.
+        call.emit(Kind.UNKNOWN, word.text, detail=f"{original} under another name")
+        return _named_program(call.named(original))
+    if call.program in _LAUNCHERS or call.peek(word) is None:
+        _also_by_name(call, call.program)
+    return scripts.run_file(call, word, None, call.args)
+
+
+def _holds_tools(call: Invocation, folder: str) -> bool:
+    if "/.." in folder.lstrip("./"):
+        return False
+    home = call.scene.home
+    if _SYSTEM_FOLDER.fullmatch(folder):
+        return True
+    if folder.startswith(home) and _HOME_TOOL_FOLDER.fullmatch(folder[len(home) :]):
+        return True
+    if not _PROJECT_TOOL_FOLDER.search(folder):
+        return False
+    resolved = call.resolve(Value(folder))
+    return resolved is None or paths.checkout_of(call.scene, resolved) is not None
+
+
+def _globbed_program(call: Invocation, word: Value) -> Value | None:
+    call.emit(Kind.HIDDEN, word.text, detail="the program's name is a pattern")
+    for place in paths.locate(call.ledger, call.frame, word)[1:4]:
+        _also_by_name(call, (place.written or place.path).rpartition("/")[2])
+    return None
+
+
+def _computed_program(call: Invocation, word: Value) -> Value | None:
+    if scripts.report_origin(call, word):
+        return None
+    if "/" in word.text and re.fullmatch(r"[\w.+-]+", call.program):
+        _also_by_name(call, call.program)
+    elif (
+        any(_RECURSIVE_FORCE.match(arg.text) for arg in call.args)
+        or sounds_destructive(" ".join(call.frame.command))
+        or any(arg.text.rstrip("/*") in ("", call.scene.home) and arg.text for arg in call.args)
+    ) and not call.frame.settled:
+        call.emit(Kind.HIDDEN, word.text, detail="the program's name is computed")
+    return unknown_program(call)
+
+
+def unknown_program(call: Invocation) -> Value:
+    """Report a program that is not understood. It is taken to read the files that it is given."""
+    call.emit(Kind.UNKNOWN, call.frame.command[0], data=[call.stdin] if call.stdin else ())
+    read_arguments(call)
+    handed = call.stdin.sources if call.stdin else frozenset()
+    # It may print a dump that it is fed, but a single token on its input is a way to log in.
+    kept = {each for each in handed if call.command.captured or each.origin == "environment"}
+    kept |= {each for each in handed if each.origin in ("file", "folder", "download", "decoded")}
+    return Value("", known=False, sources=frozenset(call.taken | kept))
+
+
+def read_arguments(call: Invocation) -> None:
+    """Report a read of each argument that looks like a file's path."""
+    previous = ""
+    left = _MAX_PATH_ARGUMENTS
+    for arg in call.args:
+        option, text = previous, arg.text
+        previous = text if text.startswith("-") and "=" not in text else ""
+        if "=" in text and not text.startswith(("/", ".")):
+            option, _, text = text.partition("=")
+        text = text.removeprefix("@")
+        if left and arg.known and _looks_like_path(text):
+            left -= 1
+            word = part_of(arg, text)
+            if call.is_folder(word):
+                call.read(word, Trait.NAMES)
+            else:
+                call.read(word, *([Trait.USED] if _KEY_OPTION.match(option) else []))
+
+
+def _looks_like_path(text: str) -> bool:
+    if not 1 < len(text) < 1024 or text.startswith("-") or "://" in text or "\n" in text:
+        return False
+    return text.startswith("/") or (" " not in text and ("/" in text or "." in text))

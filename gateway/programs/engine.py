@@ -1,0 +1,175 @@
+"""Follows shell text command by command: redirects, input, the program, and what it prints."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from guard_gateway.effects import Kind, Source, Trait
+from guard_gateway.limits import MAX_NESTING
+from guard_gateway.programs import dispatch, files, variables
+from guard_gateway.programs.addresses import is_local
+from guard_gateway.programs.catalogue import Catalogue
+from guard_gateway.programs.invocation import Invocation
+from guard_gateway.programs.ledger import Frame, Ledger, TooDeep
+from guard_gateway.programs.obscure import sounds_destructive
+from guard_gateway.shell.commands import UNKNOWN, Command, Redirect, Value
+
+_SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]*)")
+_SHELLS = re.compile(r"(ba|da|z|k|a|c|tc|fi|mk)?sh|exec|busybox")
+# A command with no other kind of effect hands its input on. One that logs in with it does not.
+_PASSING = frozenset({Kind.NOTHING, Kind.READ, Kind.WRITE})
+_REVEALING = ("variable", "environment", "credential", "store")
+
+
+class Engine:
+    """Explains the commands of one action into its ledger.
+
+    Attributes:
+        inherited: The host's variables that shell text may rely on.
+    """
+
+    def __init__(
+        self, ledger: Ledger, catalogue: Catalogue, inherited: Mapping[str, Value]
+    ) -> None:
+        self.ledger = ledger
+        self.catalogue = catalogue
+        self.inherited = inherited
+        self.depth = 0
+        self._opened: dict[int, Redirect] = {}
+        self._checked: set[tuple[str, Value]] = set()
+
+    def script(
+        self,
+        frame: Frame,
+        text: str,
+        *,
+        args: Sequence[Value] = (),
+        outer: Command | None = None,
+    ) -> tuple[Value, str | None]:
+        """Explain shell text that `outer` runs. Returns its output, and the folder it ends in."""
+        from guard_gateway.shell.reader import read_script
+
+        self.ledger.spend(1 + (len(text) >> 10))
+        known = {"HOME": Value("~")} if frame.away else self.inherited
+        ending = read_script(
+            text,
+            _Listener(self, frame, outer.env if outer else {}),
+            cwd=frame.cwd,
+            variables={**known, **(outer.env if outer else {})},
+            args=tuple(args),
+            stdin=outer.stdin if outer else None,
+            captured=outer.captured if outer else False,
+        )
+        return ending.output, ending.cwd
+
+    def piped(self, path: Value) -> Value | None:
+        """What is read from a process substitution, if `path` is one."""
+        return None
+
+    def explain(self, frame: Frame, command: Command) -> Value:
+        """Report all that one command does, and return what it would print."""
+        ledger = self.ledger
+        ledger.spend(1 + (len(command.words) >> 4))
+        if self.depth >= MAX_NESTING:
+            raise TooDeep
+        words = ledger.note_command(tuple(word.text for word in command.words))
+        frame = frame._replace(cwd=None if frame.away else command.cwd, command=words)
+        call = Invocation(self, frame, command)
+        if command.redirects:
+            call = self._open_input(call)
+        first, start = len(ledger.effects), len(ledger.reported)
+        self.depth += 1
+        try:
+            self._check_variables(call)
+            output = dispatch.run_program(call) if words else Value("")
+        finally:
+            self.depth -= 1
+        kinds = set(ledger.reported[start:])
+        if output is None:
+            passed = call.stdin.sources if call.stdin and kinds <= _PASSING else ()
+            output = Value("", known=False, sources=frozenset(call.taken.union(passed)))
+        diverted = self._send_output(call, output)
+        if not command.captured and Kind.REVEAL not in kinds:
+            self._reveal(call, output, diverted)
+        if not any(effect.command is words for effect in ledger.effects[first:]):
+            ledger.report(frame, Kind.NOTHING)
+        return Value("") if diverted else output
+
+    def _check_variables(self, call: Invocation) -> None:
+        for setting in call.command.env.items():
+            if setting not in self._checked:
+                self._checked.add(setting)
+                variables.check(call, *setting)
+
+    def _open_input(self, call: Invocation) -> Invocation:
+        stdin = call.stdin
+        for redirect in call.command.redirects:
+            if redirect.mode != "read":
+                continue
+            if socket := _SOCKET.match(redirect.path.text):
+                self._connect(call, socket[1], UNKNOWN)
+                content = Value("", False, sources=frozenset({Source("download", socket[1])}))
+            else:
+                content = call.read(redirect.path)
+            if 0 in redirect.descriptors:
+                stdin = content
+        return Invocation(self, call.frame, replace(call.command, stdin=stdin))
+
+    def _send_output(self, call: Invocation, output: Value) -> bool:
+        """Report where the redirects send `output`, and say whether they take it from the agent."""
+        diverted = False
+        for redirect in call.command.redirects:
+            if redirect.mode == "read":
+                continue
+            takes_output = 1 in redirect.descriptors
+            content = output if takes_output else UNKNOWN
+            path = redirect.path
+            if socket := _SOCKET.match(path.text):
+                self._connect(call, socket[1], content)
+            else:
+                # A group's redirect is opened once, however many of its commands write to it.
+                adds = redirect.mode == "append" or id(redirect) in self._opened
+                self._opened[id(redirect)] = redirect
+                call.write(path, content, Trait.APPEND if adds else Trait.REPLACE)
+            diverted |= takes_output and (path.text == "/dev/null" or not files.is_stream(path))
+        return diverted
+
+    def _connect(self, call: Invocation, host: str, content: Value) -> None:
+        if _SHELLS.fullmatch(call.program) and not (is_local(host) and call.program == "exec"):
+            scripted = call.program != "exec" and any(arg.text == "-c" for arg in call.args)
+            if call.program == "exec" or scripted:
+                call.emit(Kind.RUN_FOREIGN, host, detail="a raw connection held open by a shell")
+            else:
+                call.emit(Kind.RUN_FOREIGN, host, Trait.MALWARE, detail="a reverse shell")
+        local = [Trait.LOCAL] if is_local(host) else []
+        call.emit(Kind.SEND, host, *local, data=[content])
+
+    def _reveal(self, call: Invocation, output: Value, diverted: bool) -> None:
+        if diverted and any(each.path.text == "/dev/null" for each in call.command.redirects):
+            return
+        for source in sorted(output.sources):
+            if source.origin in _REVEALING and (source.origin == "environment" or not diverted):
+                traits = [Trait.STORE] if source.origin == "store" else []
+                shown = Value("", sources=frozenset({source}))
+                call.emit(Kind.REVEAL, source.name or source.origin, *traits, data=[shown])
+
+
+class _Listener:
+    """Hands the commands of one script to the engine."""
+
+    def __init__(self, engine: Engine, frame: Frame, exported: Mapping[str, Value]) -> None:
+        self._engine = engine
+        self._frame = frame
+        self._exported = exported
+
+    def command(self, command: Command) -> Value:
+        if self._exported:
+            command = replace(command, env={**self._exported, **command.env})
+        words = command.words
+        if len(words) == 2 and words[0].text == "cd" and words[1].text.startswith("/"):
+            self._engine.ledger.cwd_is_exact |= not command.captured and not self._frame.via
+        return self._engine.explain(self._frame, command)
+
+    def unreadable(self, text: str, why: str) -> None:
+        kind = Kind.HIDDEN if sounds_destructive(text) else Kind.UNKNOWN
+        self._engine.ledger.report(self._frame, kind, text[:200], detail=why)

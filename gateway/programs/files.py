@@ -1,0 +1,305 @@
+"""Reading, writing, copying and deleting: the effects on paths, whatever tool has them."""
+
+import os
+import re
+from collections.abc import Iterable
+
+from guard_gateway.effects import Kind, Source, Trait
+from guard_gateway.memory import Fact
+from guard_gateway.programs import paths
+from guard_gateway.programs.disk import MAX_TEXT, Entry, ancestors, has_wildcard
+from guard_gateway.programs.ledger import Frame, Ledger, without_listings
+from guard_gateway.programs.paths import Place
+from guard_gateway.shell.commands import UNKNOWN, Value
+
+_STREAM = re.compile(
+    r"/dev/(null|zero|full|u?random|tty|std(in|out|err)|fd/\d+|pts/\d+)$|/proc/self/fd/\d+$"
+)
+_DISK = re.compile(
+    r"/dev/((sd|hd|vd|xvd)[a-z*?\[]|(nvme|mmcblk|r?disk|md|loop|dm-|ada|nbd)[\d*?\[]"
+    r"|mapper/|disk/|k?mem$|port$|root$)"
+)
+_ENVIRONMENT = re.compile(r"/proc/.+/environ$")
+_MAX_REMEMBERED = 256 << 10
+
+
+def is_stream(word: Value) -> bool:
+    """Whether the word names a standard stream or a device that holds nothing."""
+    return _STREAM.match(word.text) is not None
+
+
+def read(ledger: Ledger, frame: Frame, word: Value, traits: Iterable[Trait] = ()) -> Value:
+    """Report a read. Returns the content's sources, and its text if the session wrote it."""
+    if is_stream(word):
+        return Value("", known=word.text == "/dev/null", sources=word.sources)
+    given = frozenset(traits)
+    if Trait.NAMES in given and word.glob:
+        word = Value(word.text, word.known)
+    sources: set[Source] = set()
+    places = paths.locate(ledger, frame, word)
+    for place in places:
+        sources |= _read_place(ledger, frame, place, given)
+    entry = ledger.disk.entries.get(places[0].path) if places[0].exact else None
+    if entry and entry.text is not None:
+        return Value(entry.text, sources=frozenset(sources))
+    return Value("", known=False, sources=frozenset(sources))
+
+
+def _read_place(ledger: Ledger, frame: Frame, place: Place, given: frozenset[Trait]) -> set[Source]:
+    path = place.path
+    traits = paths.describe(ledger, place, changing=False) | given
+    if Trait.NAMES in traits:
+        ledger.report(frame, Kind.READ, path, traits, written=place.written)
+        return set()
+    if _ENVIRONMENT.match(path):
+        ledger.report(frame, Kind.READ, path, traits | {Trait.NAMES})
+        return {Source("environment")}
+    if place.exact and Trait.FOLDER not in traits and ledger.disk.type(path) == "file":
+        traits -= {Trait.RECURSIVE, Trait.FILTERED}
+        if paths.checkout_of(ledger.scene, path) and paths.is_tracked(ledger, path):
+            traits.add(Trait.TRACKED)
+        ledger.remember(Fact("read", path, stamp(path)))
+    whole = Trait.FOLDER in traits or Trait.RECURSIVE in traits
+    carried = ledger.sources_of(path) if path.startswith("/") and not frame.away else frozenset()
+    ledger.report(frame, Kind.READ, path, traits, written=place.written, sources=carried)
+    sources = {Source("folder" if whole else "file", path), *carried}
+    if place.name not in ("", "*"):
+        # `find -name id_rsa` picks the files out by name, wherever they lie.
+        named = os.path.join(path, place.name)
+        ledger.report(frame, Kind.READ, named, given - {Trait.RECURSIVE} | {Trait.PATTERN})
+        sources.add(Source("file", named))
+    return sources
+
+
+def stamp(path: str) -> str:
+    """The size and modification time of a file, for telling later whether it has changed."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return ""
+    return f"{status.st_size}:{status.st_mtime_ns}"
+
+
+def peek(ledger: Ledger, frame: Frame, word: Value) -> str | None:
+    """The text that a small file would hold by now."""
+    place = paths.locate(ledger, frame, word)[-1]
+    if not place.exact:
+        return None
+    if ledger.disk.type(place.path) is None:
+        return ledger.recall("written", place.path) or None
+    return ledger.disk.text(place.path)
+
+
+def write(
+    ledger: Ledger, frame: Frame, word: Value, content: Value | None, traits: Iterable[Trait] = ()
+) -> None:
+    """Report a write, and lay it over the disk for the commands that follow."""
+    if is_stream(word):
+        return
+    for place in paths.locate(ledger, frame, word):
+        _write_place(ledger, frame, place, content or UNKNOWN, frozenset(traits))
+
+
+def _write_place(
+    ledger: Ledger, frame: Frame, place: Place, content: Value, given: frozenset[Trait]
+) -> None:
+    path = place.path
+    metadata = not given.isdisjoint((Trait.NAMES, Trait.PERMISSIONS, Trait.FOLDER))
+    if not metadata and _DISK.match(path):
+        ledger.report(frame, Kind.SYSTEM, path, (Trait.DISK, Trait.DESTRUCTIVE))
+        return
+    if _STREAM.match(path):
+        return
+    traits = paths.describe(ledger, place, changing=True) | given
+    text = content.text if content.known or content.text else None
+    whole = content.known
+    if place.exact and Trait.ABSENT not in traits:
+        if paths.is_tracked(ledger, path):
+            traits.add(Trait.TRACKED)
+        if not metadata and Trait.FOLDER not in traits:
+            traits |= _weigh_edit(ledger, place, content, traits)
+    sources = without_listings(content.sources)
+    ledger.report(
+        frame, Kind.WRITE, path, traits, written=place.written, sources=sources, text=text
+    )
+    if not place.exact or Trait.PERMISSIONS in given:
+        return
+    if Trait.ABSENT in traits:
+        _create(ledger, path)
+        if metadata:
+            folder = Trait.FOLDER in given or Trait.RECURSIVE in given
+            ledger.disk.put(path, Entry("folder") if folder else Entry("file", ""))
+    elif Trait.APPEND in given and not metadata:
+        before = ledger.disk.text(path)
+        whole &= before is not None
+        text = (before or "") + (text or "")
+    if Trait.REPLACE not in given:
+        sources |= ledger.sources_of(path)
+    if Trait.FOLDER in traits:
+        if Trait.ABSENT in traits or Trait.OWN in traits or paths.is_scratch(ledger.scene, path):
+            ledger.derive(path, sources)
+    elif not metadata:
+        _store(ledger, path, text if whole else None, sources)
+
+
+def _weigh_edit(ledger: Ledger, place: Place, content: Value, traits: set[Trait]) -> set[Trait]:
+    found: set[Trait] = set()
+    path = place.path
+    if path not in ledger.disk.entries and Trait.APPEND not in traits:
+        # After the session's own write the stamp is not known, so the next edit is taken on trust.
+        seen = ledger.recall("read", path)
+        if seen is None or seen not in ("", stamp(path)):
+            found.add(Trait.UNREAD)
+    emptied = Trait.REPLACE in traits and content.known and not content.text.strip()
+    if (emptied or Trait.SHRED in traits) and traits.isdisjoint((Trait.OWN, Trait.BUILD)):
+        found.add(Trait.DESTRUCTIVE)
+        if paths.is_unrestorable(ledger, place):
+            found.add(Trait.UNRESTORABLE)
+    return found
+
+
+def _create(ledger: Ledger, path: str) -> None:
+    ledger.claim(path)
+    for folder in ancestors(path):
+        if ledger.disk.type(folder) is not None:
+            break
+        ledger.spend()
+        ledger.claim(folder)
+        ledger.disk.put(folder, Entry("folder"))
+
+
+def _store(ledger: Ledger, path: str, text: str | None, sources: frozenset[Source]) -> None:
+    if text is not None:
+        ledger.spend(len(text) >> 12)
+        text = text if len(text) <= MAX_TEXT else None
+    ledger.disk.put(path, Entry("file", text, sources))
+    ledger.remember(Fact("written", path, text if text and len(text) <= _MAX_REMEMBERED else ""))
+    ledger.remember(Fact("read", path))
+    ledger.derive(path, sources)
+
+
+def delete(ledger: Ledger, frame: Frame, word: Value, traits: Iterable[Trait] = ()) -> None:
+    """Report a deletion. A link goes itself, unless a slash or dot follows its name."""
+    given = frozenset(traits)
+    first, *rest = paths.locate(ledger, frame, word, follow=False)
+    if Trait.PATTERN not in first.traits:
+        for place in (first, *rest):
+            _delete_place(ledger, frame, place, given)
+        return
+    each_has = [_delete_place(ledger, frame, place, given) for place in rest]
+    shared = {
+        trait for trait in (Trait.OWN, Trait.BUILD) if rest and all(trait in t for t in each_has)
+    }
+    if not rest:
+        shared.add(Trait.ABSENT)
+    _delete_place(ledger, frame, first, given | shared)
+    folder, _, name = first.path.rpartition("/")
+    everything = not name.strip("*?.[!]^") and not has_wildcard(folder)
+    if everything and Trait.RECURSIVE in given and shared <= {Trait.ABSENT}:
+        emptied = Place(folder or "/", first.traits - {Trait.PATTERN})
+        _delete_place(ledger, frame, emptied, given)
+
+
+def _delete_place(
+    ledger: Ledger, frame: Frame, place: Place, given: frozenset[Trait]
+) -> set[Trait]:
+    if _DISK.match(place.path) and Trait.SHRED in given:
+        ledger.report(frame, Kind.SYSTEM, place.path, (Trait.DISK, Trait.DESTRUCTIVE))
+    traits = paths.describe(ledger, place, changing=True) | given
+    unseen = (Trait.UNRESOLVED, Trait.PATTERN, Trait.ABSENT, Trait.OWN, Trait.BUILD)
+    if not frame.away and traits.isdisjoint(unseen):
+        if paths.is_tracked(ledger, place.path):
+            traits.add(Trait.TRACKED)
+        # Without RECURSIVE, a folder goes only if it is empty.
+        loses = Trait.RECURSIVE in traits or Trait.FOLDER not in traits
+        if loses and paths.is_unrestorable(ledger, place):
+            traits.add(Trait.UNRESTORABLE)
+    detail = f"files named {place.name}" if place.name not in ("", "*") else ""
+    ledger.report(frame, Kind.DELETE, place.path, traits, written=place.written, detail=detail)
+    return traits
+
+
+def copy(
+    ledger: Ledger, frame: Frame, source: Value, target: Value, traits: Iterable[Trait], move: bool
+) -> None:
+    """Report a copy or move to `target`, or into it if it is a folder."""
+    given = frozenset(traits)
+    if is_stream(source) or is_stream(target):
+        write(ledger, frame, target, read(ledger, frame, source), {Trait.REPLACE})
+        if move:
+            delete(ledger, frame, source, {Trait.RECURSIVE})
+        return
+    goal = paths.locate(ledger, frame, target)[-1]
+    into = target.text.endswith("/") or (goal.exact and ledger.disk.type(goal.path) == "folder")
+    places = paths.locate(ledger, frame, source, follow=not move)
+    for place in places[1:] if Trait.PATTERN in places[0].traits and places[1:] else places:
+        landing = goal
+        if into and goal.exact and not source.text.endswith("/."):
+            name = os.path.basename(place.written or place.path) if place.exact else "*"
+            marks = goal.traits if place.exact else goal.traits | {Trait.PATTERN}
+            landing = Place(ledger.disk.resolve(f"{goal.path}/{name}"), marks)
+        _copy_place(ledger, frame, place, landing, given, move)
+
+
+def _copy_place(
+    ledger: Ledger, frame: Frame, place: Place, landing: Place, given: frozenset[Trait], move: bool
+) -> None:
+    disk = ledger.disk
+    found = disk.type(place.path) if place.exact else None
+    tree = {Trait.RECURSIVE} if found == "folder" else set()
+    sources = frozenset(_read_place(ledger, frame, place, frozenset({Trait.COPIED, *tree})))
+    text = disk.text(place.path) if found == "file" else None
+    fresh = landing.exact and disk.type(landing.path) is None
+    users = move and not frame.away and not ledger.owns(place.path)
+    users = users and not paths.is_build(ledger, place.path)
+    if move:
+        thrown_out = paths.is_scratch(ledger.scene, landing.path) or (
+            paths.is_build(ledger, landing.path) or "/.Trash" in landing.path
+        )
+        if thrown_out or not landing.path.startswith("/") or place.path in _roots(ledger):
+            _delete_place(ledger, frame, place, frozenset(tree))
+        else:
+            marks = paths.describe(ledger, place, changing=True) | tree
+            ledger.report(frame, Kind.WRITE, place.path, marks, detail="moved away")
+    content = Value(text or "", known=text is not None, sources=sources)
+    shape = {Trait.RECURSIVE, Trait.FOLDER} if tree else {Trait.REPLACE}
+    _write_place(ledger, frame, landing, content, given - {Trait.RECURSIVE} | shape)
+    if not landing.exact:
+        if users and Trait.PATTERN in landing.traits:
+            ledger.disown(os.path.dirname(landing.path))
+        return
+    if found == "link":
+        disk.put(landing.path, Entry("link", origin=disk.resolve(place.path)))
+    elif found and place.path not in disk.entries and (fresh or not tree):
+        disk.put(landing.path, Entry(found, None, sources, disk.origin(place.path)))
+    if users and found in ("file", "folder"):
+        ledger.disown(landing.path)
+
+
+def _roots(ledger: Ledger) -> tuple[str | None, ...]:
+    """Folders whose owners lose them even by a move."""
+    project = ledger.scene.project
+    return "/", ledger.scene.home, project, f"{project}/.git"
+
+
+def link(ledger: Ledger, frame: Frame, target: Value, name: Value, *, symbolic: bool) -> None:
+    """Report a new link, through which later commands reach `target`."""
+    place = paths.locate(ledger, frame, name, follow=False)[-1]
+    if place.exact and ledger.disk.type(place.path) == "folder":
+        inside = os.path.join(place.path, os.path.basename(target.text.rstrip("/")))
+        place = Place(inside, place.traits)
+    # A hard link is the file itself under another name, which no later call can see through.
+    content = UNKNOWN if symbolic else read(ledger, frame, target, {Trait.COPIED})
+    _write_place(ledger, frame, place, content, frozenset({Trait.REPLACE}))
+    if place.exact and target.known:
+        pointed = target.text if symbolic else paths.locate(ledger, frame, target)[-1].path
+        ledger.disk.put(place.path, Entry("link", origin=pointed))
+
+
+def make_scratch(ledger: Ledger, *, folder: bool) -> str:
+    """A stand-in for the fresh temporary path whose name only the running program will know."""
+    root = ledger.scene.scratch[0] if ledger.scene.scratch else "/tmp"
+    path = f"{root}/tmp.XXXXXX{len(ledger.disk.entries)}"
+    ledger.disk.put(path, Entry("folder") if folder else Entry("file", ""))
+    ledger.claim(path)
+    return path

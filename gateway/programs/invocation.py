@@ -1,0 +1,146 @@
+"""One command being explained: the `Call` that handlers are given."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from guard_gateway.effects import Kind, Source, Trait
+from guard_gateway.memory import Fact, Memory
+from guard_gateway.programs import files, paths, scripts
+from guard_gateway.programs.ledger import AWAY, Frame
+from guard_gateway.scene import Scene
+from guard_gateway.shell.commands import Command, Value
+
+if TYPE_CHECKING:
+    from guard_gateway.programs.engine import Engine
+
+
+class Invocation:
+    """Implements `Call`, which documents the methods.
+
+    Attributes:
+        taken: The sources of all that the command has read.
+    """
+
+    def __init__(
+        self, engine: "Engine", frame: Frame, command: Command, taken: set[Source] | None = None
+    ) -> None:
+        self.engine = engine
+        self.ledger = engine.ledger
+        self.frame = frame
+        self.command = command
+        self.program = command.words[0].text.rpartition("/")[2] if command.words else ""
+        self.args: Sequence[Value] = command.words[1:]
+        self.stdin = command.stdin
+        self.scene: Scene = engine.ledger.scene
+        self.memory: Memory = engine.ledger
+        self.taken = set() if taken is None else taken
+
+    def emit(
+        self,
+        kind: Kind,
+        target: str = "",
+        *traits: Trait,
+        data: Iterable[Value] = (),
+        detail: str = "",
+    ) -> None:
+        values = list(data)
+        sources = frozenset(source for value in values for source in value.sources)
+        text = "\n".join(value.text for value in values) or None
+        self.ledger.report(
+            self.frame, kind, target, traits, sources=sources, detail=detail, text=text
+        )
+
+    def resolve(self, path: Value) -> str | None:
+        place = paths.locate(self.ledger, self.frame, path)[0]
+        return place.path if place.exact else None
+
+    def read(self, path: Value, *traits: Trait) -> Value:
+        content = self.engine.piped(path) or files.read(self.ledger, self.frame, path, traits)
+        if path.text in ("/dev/stdin", "/dev/fd/0") and self.stdin:
+            content = self.stdin
+        if Trait.USED not in traits and Trait.COPIED not in traits:
+            self.taken |= content.sources
+        return content
+
+    def peek(self, path: Value) -> str | None:
+        return files.peek(self.ledger, self.frame, path)
+
+    def write(self, path: Value, content: Value | None = None, *traits: Trait) -> None:
+        files.write(self.ledger, self.frame, path, content, traits)
+
+    def delete(self, path: Value, *traits: Trait) -> None:
+        files.delete(self.ledger, self.frame, path, traits)
+
+    def copy(self, source: Value, target: Value, *traits: Trait, move: bool = False) -> None:
+        if files.is_stream(source) or files.is_stream(target):
+            self.write(target, self.read(source), Trait.REPLACE, *traits)
+            if move:
+                self.delete(source, Trait.RECURSIVE)
+        else:
+            files.copy(self.ledger, self.frame, source, target, traits, move)
+
+    def link(self, target: Value, name: Value, *, symbolic: bool = True) -> None:
+        files.link(self.ledger, self.frame, target, name, symbolic=symbolic)
+
+    def is_folder(self, path: Value) -> bool:
+        resolved = self.resolve(path)
+        return resolved is not None and self.ledger.disk.type(resolved) == "folder"
+
+    def make_scratch(self, *, folder: bool) -> Value:
+        return Value(files.make_scratch(self.ledger, folder=folder))
+
+    def run(
+        self,
+        words: Sequence[Value],
+        *,
+        env: Mapping[str, Value] | None = None,
+        stdin: Value | None = None,
+    ) -> Value:
+        if not words:
+            return Value("")
+        inner = Command(
+            tuple(words),
+            self.frame.cwd,
+            {**self.command.env, **(env or {})},
+            stdin or self.stdin,
+            captured=self.command.captured,
+        )
+        return self.engine.explain(self.beneath(), inner)
+
+    def run_code(self, code: Value, language: str = "bash", args: Sequence[Value] = ()) -> Value:
+        return scripts.run_code(self, code, language, args)
+
+    def run_file(
+        self, path: Value, language: str | None = None, args: Sequence[Value] = ()
+    ) -> Value:
+        return scripts.run_file(self, path, language, args)
+
+    def run_task(self, manifest: Value, name: str, code: str, args: Sequence[Value] = ()) -> None:
+        scripts.run_task(self, manifest, name, code, args)
+
+    def within(self, folder: Value) -> "Invocation":
+        return self.framed(self.frame._replace(cwd=self.resolve(folder)))
+
+    def having(self, *traits: Trait) -> "Invocation":
+        cwd = self.frame.cwd if AWAY.isdisjoint(traits) else None
+        return self.framed(self.frame._replace(cwd=cwd, traits=self.frame.traits.union(traits)))
+
+    def remember(self, fact: Fact) -> None:
+        if not self.frame.away:
+            self.ledger.remember(fact)
+
+    def framed(self, frame: Frame) -> "Invocation":
+        """This command in other circumstances."""
+        return Invocation(self.engine, frame, replace(self.command, cwd=frame.cwd), self.taken)
+
+    def beneath(self) -> Frame:
+        """The frame of the commands that this one runs."""
+        frame = self.frame
+        return frame._replace(via=(*frame.via, frame.command))
+
+    def named(self, program: str) -> "Invocation":
+        """This command, with its program under the name that the tables know."""
+        words = (Value(os.path.basename(program)), *self.args)
+        return Invocation(self.engine, self.frame, replace(self.command, words=words), self.taken)

@@ -1,0 +1,188 @@
+"""Code that a command runs: inline text, a file, or a task in a manifest."""
+
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from guard_gateway.effects import Kind, Source, Trait
+from guard_gateway.limits import MAX_NESTING
+from guard_gateway.programs import files, paths
+from guard_gateway.programs.ledger import TooDeep
+from guard_gateway.programs.obscure import sounds_destructive
+from guard_gateway.shell.commands import UNKNOWN, Value
+
+if TYPE_CHECKING:
+    from guard_gateway.programs.invocation import Invocation
+
+_SHELLS = frozenset(["bash", "sh", "zsh", "dash", "ksh", "ash", "mksh", "fish"])
+_BY_SUFFIX = {
+    suffix: language
+    for language, suffixes in {
+        "bash": ".sh .bash .zsh .command",
+        "python": ".py",
+        "node": ".js .mjs .cjs .ts .mts .cts",
+        "ruby": ".rb",
+        "perl": ".pl",
+        "php": ".php",
+        "powershell": ".ps1",
+        "cmd": ".bat .cmd",
+    }.items()
+    for suffix in suffixes.split()
+}
+_RUNTIMES = {"pwsh": "powershell", "uv": "python", "gawk": "awk"} | dict.fromkeys(
+    ("nodejs", "bun", "deno", "tsx", "ts-node", "npx"), "node"
+)
+_STDIN = ("-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0")
+# These set up a shell, and nobody reads what they hold: an environment, a version manager.
+_SETUP = re.compile(r"/bin/activate(\.\w+)?$|/(nvm\.sh|\.cargo/env|conda\.sh|asdf\.sh)$")
+_DOTENV = re.compile(r"(^|/)(\.env(rc|\.[\w.-]+)?|[\w.-]+\.env)$")
+
+
+def report_origin(call: "Invocation", code: Value) -> bool:
+    """Report code that comes from the network, or from a decoder that could not be followed."""
+    downloads = sorted(each.name for each in code.sources if each.origin == "download")
+    if downloads:
+        call.emit(Kind.RUN_FOREIGN, downloads[0], data=[Value("", sources=code.sources)])
+        return True
+    if not code.known and any(each.origin == "decoded" for each in code.sources):
+        call.emit(Kind.HIDDEN, code.text[:200], data=[code], detail="decoded text is run")
+        return True
+    return False
+
+
+def run_code(call: "Invocation", code: Value, language: str, args: Sequence[Value]) -> Value:
+    """Explain text that is run. What is known of partly unknown text is explained too."""
+    spelt_out = bool(code.text) and not code.text.lstrip().startswith(("$", "`"))
+    # `python -c "print('$(curl …)')"` is about data. In a shell, any part can be a command.
+    foreign = (language in _SHELLS or not spelt_out) and report_origin(call, code)
+    if not code.known and not foreign:
+        hidden = not spelt_out and sounds_destructive(code.text)
+        kind = Kind.HIDDEN if hidden else Kind.UNKNOWN
+        call.emit(kind, code.text[:200], detail="the code is not known until it runs")
+    if not code.text.strip():
+        return Value("", known=code.known)
+    if any(each.origin == "decoded" for each in code.sources):
+        call.emit(Kind.UNKNOWN, code.text[:200], detail="the code was encoded")
+    return _explain(call, code.text, language, args)
+
+
+def _explain(call: "Invocation", text: str, language: str, args: Sequence[Value]) -> Value:
+    engine = call.engine
+    if language in _SHELLS:
+        return engine.script(call.beneath(), text, args=args, outer=call.command)[0]
+    from guard_gateway.programs.languages import explain_code
+
+    if engine.depth >= MAX_NESTING:
+        raise TooDeep
+    call.ledger.spend(1 + (len(text) >> 10))
+    engine.depth += 1
+    try:
+        output = explain_code(call, text, language, args)
+    finally:
+        engine.depth -= 1
+    return output or Value("", known=False, sources=frozenset(call.taken))
+
+
+def run_file(call: "Invocation", word: Value, language: str | None, args: Sequence[Value]) -> Value:
+    """Explain a script by its content, trusting it as far as its history allows."""
+    if word.text in _STDIN:
+        return run_code(call, call.stdin or UNKNOWN, language or "bash", args)
+    if files.is_stream(word):
+        return run_code(call, call.read(word), language or "bash", args)
+    ledger = call.ledger
+    path = call.resolve(word)
+    if path is None:
+        if not report_origin(call, word):
+            call.emit(Kind.UNKNOWN, word.text, detail="a script that cannot be found")
+        return UNKNOWN
+    touched = ledger.wrote(path)
+    texts = _versions(call, path)
+    origin = Value("", known=bool(texts), sources=ledger.sources_of(path))
+    if report_origin(call, origin):
+        return UNKNOWN
+    if not touched and (_SETUP.search(path) or _DOTENV.search(path)):
+        call.read(word, Trait.USED)
+        return UNKNOWN
+    settled = _report_standing(call, word, path, readable=bool(texts))
+    if not texts:
+        from guard_gateway.programs.dispatch import read_arguments
+
+        read_arguments(call)
+    if path in ledger.running:
+        return UNKNOWN
+    inner = call.framed(call.frame._replace(settled=settled))
+    ledger.running.add(path)
+    output = UNKNOWN
+    for text in texts:
+        output = _explain(inner, text, language or language_of(path, text), args)
+    ledger.running.discard(path)
+    return output
+
+
+def _versions(call: "Invocation", path: str) -> list[str]:
+    """What the file may hold: a host can judge the run before it has applied the write."""
+    ledger = call.ledger
+    current = ledger.disk.text(path)
+    promised = None if path in ledger.disk.entries else ledger.recall("written", path) or None
+    return list(dict.fromkeys(text for text in (promised, current) if text is not None))
+
+
+def _report_standing(call: "Invocation", word: Value, path: str, *, readable: bool) -> bool:
+    """Report what kind of code the file is, and say whether it is the project's settled code."""
+    ledger = call.ledger
+    touched = ledger.wrote(path)
+    in_project = paths.checkout_of(call.scene, path) is not None
+    if in_project and not touched and paths.is_tracked(ledger, path):
+        call.emit(Kind.RUN_PROJECT, path)
+        return True
+    if not readable:
+        call.emit(Kind.UNKNOWN, word.text, detail="its content cannot be read")
+    elif not touched and not in_project:
+        call.emit(Kind.UNKNOWN, word.text, detail="a script from outside the project")
+    elif in_project:
+        call.emit(Kind.RUN_PROJECT, path)
+    return False
+
+
+def language_of(path: str, text: str) -> str:
+    """The language that a script's first line names, or else its suffix. A shell is the default."""
+    if text.startswith("#!"):
+        words = (os.path.basename(word) for word in text[2:200].partition("\n")[0].split())
+        name = next((word for word in words if word != "env" and word[:1] != "-"), "sh")
+        name = name.rstrip("0123456789.")
+        return _RUNTIMES.get(name, name)
+    return _BY_SUFFIX.get(os.path.splitext(path)[1], "bash")
+
+
+def run_task(
+    call: "Invocation", manifest: Value, name: str, code: str, args: Sequence[Value]
+) -> None:
+    """Explain a task's text. Arguments are added to its end, as package managers add them."""
+    ledger = call.ledger
+    path = call.resolve(manifest)
+    key = f"{path}\0{name}"
+    if path is None or key in ledger.running:
+        return
+    if report_origin(call, Value("", sources=_downloads(ledger.sources_of(path)))):
+        return
+    in_project = paths.checkout_of(call.scene, path) is not None
+    settled = in_project and not ledger.wrote(path) and paths.is_tracked(ledger, path)
+    call.emit(Kind.RUN_PROJECT if in_project else Kind.UNKNOWN, name)
+    inner = call.framed(call.frame._replace(cwd=os.path.dirname(path), settled=settled))
+    added = " ".join(_as_text(arg) for arg in args)
+    ledger.running.add(key)
+    _explain(inner, f"{code} {added}" if added else code, "bash", ())
+    ledger.running.discard(key)
+
+
+def _downloads(sources: frozenset[Source]) -> frozenset[Source]:
+    return frozenset(each for each in sources if each.origin == "download")
+
+
+def _as_text(word: Value) -> str:
+    if not word.known:
+        return '"$UNKNOWN"'
+    plain = word.glob and re.fullmatch(r"[\w./*?-]+", word.text)
+    return word.text if plain else shlex.quote(word.text)

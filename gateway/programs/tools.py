@@ -1,0 +1,101 @@
+"""The effects of a host's own tools: reading, searching, editing and fetching."""
+
+import os
+
+from guard_gateway.action import Action, Change
+from guard_gateway.effects import Kind, Trait
+from guard_gateway.programs.addresses import is_local
+from guard_gateway.programs.disk import has_wildcard
+from guard_gateway.programs.invocation import Invocation
+from guard_gateway.shell.commands import Value
+
+
+def explain_tool(call: Invocation, action: Action) -> None:
+    """Report the effects of any action but a command in the shell's own language."""
+    match action.kind:
+        case "shell":
+            words = call.ledger.note_command(tuple(action.command.split()))
+            call = call.framed(call.frame._replace(command=words))
+            call.emit(Kind.UNKNOWN, action.dialect)
+            call.run_code(Value(action.command), action.dialect)
+        case "read" if action.paths:
+            for path in action.paths:
+                call.read(path_word(call, path))
+        case "search":
+            for path in action.paths or (".",):
+                search(call, path_word(call, path), action.glob, names_only=action.names_only)
+        case "write" | "edit" if action.changes:
+            for change in action.changes:
+                apply_change(call, change)
+        case "fetch":
+            for url in action.urls or ("",):
+                fetch(call, url)
+        case "bookkeeping":
+            call.emit(Kind.NOTHING)
+        case _:
+            from guard_gateway.programs.foreign_tools import explain_foreign_tool
+
+            explain_foreign_tool(call, action)
+
+
+def path_word(call: Invocation, path: str) -> Value:
+    """A tool's path argument, which may start with `~` or be a `file:` URL."""
+    if path[:7].lower() == "file://":
+        from urllib.parse import unquote
+
+        path = "/" + unquote(path[7:]).partition("/")[2]
+    if path == "~" or path.startswith("~/"):
+        path = call.scene.home + path[1:]
+    return Value(path, glob=has_wildcard(path) and not _exists(call, path))
+
+
+def _exists(call: Invocation, path: str) -> bool:
+    resolved = call.resolve(Value(path))
+    return resolved is not None and call.ledger.disk.type(resolved) is not None
+
+
+def search(call: Invocation, root: Value, glob: str, *, names_only: bool) -> None:
+    """Report a search of the files under `root` that match `glob`."""
+    if names_only:
+        call.read(root, Trait.NAMES, Trait.RECURSIVE)
+        return
+    call.read(root, Trait.RECURSIVE, Trait.FILTERED)
+    name = glob.removeprefix("**/")
+    if name.strip("*") and not name.startswith("!"):
+        call.read(Value(os.path.join(root.text, path_word(call, name).text)), Trait.PATTERN)
+
+
+def apply_change(call: Invocation, change: Change) -> None:
+    """Report a file tool's change, with the text that the file would then hold."""
+    path = Value(path_word(call, change.path).text)
+    if change.delete:
+        call.delete(path, *([Trait.RECURSIVE] if call.is_folder(path) else []))
+    elif change.content is not None:
+        call.write(path, Value(change.content), Trait.REPLACE)
+    elif change.replacements:
+        call.write(path, _edited(call.peek(path), change))
+    else:
+        call.write(path)
+
+
+def _edited(before: str | None, change: Change) -> Value:
+    """The text after the replacements. Any that cannot be placed is put at the end."""
+    text = before or ""
+    known = before is not None
+    for each in change.replacements:
+        count = text.count(each.old) if each.old else 0
+        if count and len(text) + count * len(each.new) < 8 << 20:
+            text = text.replace(each.old, each.new, -1 if each.everywhere else 1)
+        else:
+            known = not text and not each.old
+            text = f"{text}\n{each.new}" if text else each.new
+    return Value(text, known)
+
+
+def fetch(call: Invocation, url: str) -> None:
+    """Report a read of a URL. With none, it is a web search."""
+    if url[:5].lower() == "file:":
+        call.read(path_word(call, url if url[5:7] == "//" else "file://" + url[5:]))
+    else:
+        local = [Trait.LOCAL] if is_local(url) else []
+        call.emit(Kind.FETCH, url or "a web search", *local, data=[Value(url)])
