@@ -60,12 +60,16 @@ class Trait(StrEnum):
     NAMES = "names"  # a read or write of names and metadata only: `ls`, `stat`, `touch`
     USED = "used"  # a read whose content is not shown: `source .env`, `--env-file`, `ssh -i`
     COPIED = "copied"  # a read whose content goes to another file, not to the output
+    MOVED = "moved"  # the path is given up for another name
     APPEND = "append"
     REPLACE = "replace"  # the old content is lost whole: `>`, `cp`, `truncate`
     SHRED = "shred"  # overwritten so that it cannot be recovered
     PERMISSIONS = "permissions"  # a change of mode, owner or ACL
     EXPOSES = "exposes"  # opens something to everyone: mode 777, setuid, a public repository
     SECRET_TEXT = "secret-text"  # the text written or sent holds a secret
+    NEW_SECRET = "new-secret"  # a secret that the file did not hold before
+    REDIRECT = "redirect"  # the shell opens the path, not the program: `> file`
+    OWN_WORKTREE = "own-worktree"  # lies in a worktree that the session made
     MARKER = "marker"  # writes a redaction marker over a real value
     UNREAD = "unread"  # edits a file that the session has not read, or that changed since
 
@@ -83,6 +87,8 @@ class Trait(StrEnum):
     PUBLISH = "publish"  # a package, image, release or deployment
     OWN_SERVICE = "own-service"  # a key goes to the service that issued it
     FLAGGED_DESTINATION = "flagged-destination"  # only text flagged as planted named the target
+    AFTER_FLAGGED = "after-flagged"  # goes outward, in a session that has read flagged text
+    METADATA = "metadata"  # the target is a cloud machine's credential service
 
     # Installs and code.
     LOCKED = "locked"  # only what the project's manifest or lockfile already names
@@ -112,7 +118,8 @@ class Source(NamedTuple):
 
     `name` is a resolved path for `file` and `folder`, a variable's name, a URL for `download`,
     or what produced it. `credential` is one token printed by a program, `store` a dump of many,
-    `literal` a secret spelt out in the call, and `decoded` the output of a decoder.
+    `literal` a secret spelt out in the call, and `decoded` the output of a decoder. A `listing`
+    holds the names of the paths that match the glob `name`, and is for analysis alone.
     """
 
     origin: Literal[
@@ -125,6 +132,7 @@ class Source(NamedTuple):
         "literal",
         "download",
         "decoded",
+        "listing",
     ]
     name: str = ""
 

@@ -1,0 +1,98 @@
+"""Path globs, matched without regular expressions, since compiling hundreds would slow a hook.
+
+`*`, `?` and `[…]` match within a name, and `**` any number of names, so `x/**` matches `x` too.
+A glob that starts with `/` or `~` is anchored; any other matches at any depth. Case is ignored and
+`\\` separates names, as on the most lenient file system.
+"""
+
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+
+Names = tuple[str, ...]
+
+_WILDCARDS = frozenset("*?[")
+
+
+def names_of(path: str) -> Names:
+    """The names in `path`. An absolute path's first name is `/`."""
+    path = path.lower().replace("\\", "/")
+    names = tuple(name for name in path.split("/") if name not in ("", "."))
+    return ("/", *names) if path.startswith("/") else names
+
+
+def has_wildcard(text: str) -> bool:
+    return not _WILDCARDS.isdisjoint(text)
+
+
+def name_matches(name: str, pattern: str) -> bool:
+    """Whether one name or word matches `pattern`, with case respected."""
+    if "?" in pattern or "[" in pattern:
+        return name == pattern or fnmatchcase(name, pattern)
+    if "*" not in pattern:
+        return name == pattern
+    first, *middle, last = pattern.split("*")
+    at, end = len(first), len(name) - len(last)
+    if at > end or not name.startswith(first) or not name.endswith(last):
+        return False
+    for piece in middle:
+        at = name.find(piece, at, end)
+        if at < 0:
+            return False
+        at += len(piece)
+    return True
+
+
+def names_match(names: Sequence[str], pattern: Sequence[str]) -> bool:
+    """Whether `names` match the whole of `pattern`."""
+    at = step = 0
+    retry: tuple[int, int] | None = None
+    while at < len(names):
+        if step < len(pattern) and pattern[step] == "**":
+            step += 1
+            retry = (at, step)
+        elif step < len(pattern) and name_matches(names[at], pattern[step]):
+            at, step = at + 1, step + 1
+        elif retry:
+            at, step = retry = (retry[0] + 1, retry[1])
+        else:
+            return False
+    return all(name == "**" for name in pattern[step:])
+
+
+def pattern_of(glob: str) -> Names:
+    names = names_of(glob)
+    return names if names[:1] in (("/",), ("~",)) or ":" in glob[:2] else ("**", *names)
+
+
+class GlobIndex:
+    """Labelled globs, filed by a literal name so that a path is tried against only a few."""
+
+    def __init__(self, labelled: Iterable[tuple[str, str]]) -> None:
+        self._filed: dict[str, list[tuple[str, Names]]] = {}
+        self._loose: list[tuple[str, Names]] = []
+        self._endings: list[tuple[str, str]] = []
+        for label, glob in labelled:
+            pattern = pattern_of(glob)
+            literal = [name for name in pattern if not has_wildcard(name)]
+            if literal:
+                self._filed.setdefault(literal[-1], []).append((label, pattern))
+            elif len(pattern) == 2 and pattern[1][0] == "*" and not has_wildcard(pattern[1][1:]):
+                self._endings.append((label, pattern[1][1:]))
+            else:
+                self._loose.append((label, pattern))
+
+    def labels(self, names: Names) -> set[str]:
+        """The labels of the globs that match."""
+        if not names:
+            return set()
+        last = names[-1]
+        found = {label for label, ending in self._endings if last.endswith(ending)}
+        for label, pattern in self._loose:
+            is_one_name = len(pattern) == 2
+            if name_matches(last, pattern[1]) if is_one_name else names_match(names, pattern):
+                found.add(label)
+        for name in set(names):
+            for label, pattern in self._filed.get(name, ()):
+                if label not in found and names_match(names, pattern):
+                    found.add(label)
+        return found

@@ -1,0 +1,197 @@
+"""Finds the effects that would change guard, or take it out of a host."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache, lru_cache
+
+import guard_gateway
+from guard_gateway.action import Action
+from guard_gateway.config.folders import Folders
+from guard_gateway.contract import Footprint
+from guard_gateway.effects import Effect, Kind, Trait
+from guard_gateway.launcher import MARKER
+from guard_gateway.policy import own_commands
+from guard_gateway.policy.disk import text_on_disk
+from guard_gateway.policy.globs import GlobIndex, has_wildcard, names_of
+from guard_gateway.policy.places import portable_glob, portable_names
+from guard_gateway.scene import Scene, is_within
+
+Words = tuple[str, ...]
+
+_AWAY = frozenset({Trait.ELSEWHERE, Trait.CONTAINER})
+_KILLERS = frozenset({"kill", "pkill", "killall", "fuser"})
+_FINDERS = frozenset({"pgrep", "pidof", "grep", "lsof", "awk"})
+_NAMES_GUARD = re.compile(r"guard[_.-](?:gateway|client|sock)|^guard(?:$|[ .])")
+
+
+class SelfProtection:
+    """What must stay as it is for guard to remain in force, in one scene."""
+
+    def __init__(self, scene: Scene, footprint: Footprint, folders: Folders) -> None:
+        self._scene = scene
+        self._footprint = footprint
+        self._folders = folders
+        self._index, self._anchors = _protected(footprint, folders, scene.home)
+
+    def review(self, effects: Sequence[Effect], action: Action) -> Iterator[Effect]:
+        """`effects`, with TAMPER effects added and guard's reading commands understood."""
+        commands = {effect.command for effect in effects if _AWAY.isdisjoint(effect.traits)}
+        # Ruby has an unrelated program called guard.
+        bundled = {words[2:] for words in commands if words[:2] == ("bundle", "exec")}
+        meanings = {
+            words: own_commands.meaning_of(arguments)
+            for words in commands - bundled
+            if (arguments := own_commands.guard_arguments(words)) is not None
+        }
+        seen: set[Words] = set()
+        for effect in effects:
+            words, meaning = effect.command, meanings.get(effect.command)
+            if effect.kind is Kind.UNKNOWN and meaning == "reads" and words[0] == "guard":
+                effect = replace(effect, kind=Kind.NOTHING)
+            yield effect
+            if words not in commands or not _AWAY.isdisjoint(effect.traits):
+                continue
+            if how := self._by_path(effect):
+                yield _tamper(effect, effect.target, how)
+            if words and words not in seen:
+                seen.add(words)
+                if meaning == "sets-up":
+                    yield _tamper(effect, "guard's setup", "", Kind.SYSTEM, Trait.SETTING)
+                elif meaning == "tampers":
+                    yield _tamper(effect, "", "a guard command that is for the user alone")
+                elif how := self._by_words(words, commands, action):
+                    yield _tamper(effect, "", how)
+
+    def _by_path(self, effect: Effect) -> str | None:
+        if effect.kind is Kind.READ:
+            is_record = os.path.basename(effect.target).startswith(self._folders.database.name)
+            shows = is_record and Trait.NAMES not in effect.traits
+            return "the record, with withheld text" if shows and self._labels(effect) else None
+        if effect.kind not in (Kind.WRITE, Kind.DELETE, Kind.DISCARD):
+            return None
+        labels = self._labels(effect)
+        if "own" in labels:
+            return "one of guard's own files"
+        removes = effect.kind is Kind.DELETE or Trait.MOVED in effect.traits
+        if removes and self._holds_own_files(effect):
+            return "holds guard's own files"
+        if "shared" in labels and _drops_entries(effect, removes):
+            return "holds guard's hooks"
+        for label in labels - {"own", "shared"}:
+            if _sets_switch(effect, self._footprint.off_switches[int(label)].pattern):
+                return "a setting that switches guard off"
+        return None
+
+    def _labels(self, effect: Effect) -> set[str]:
+        paths = filter(None, (effect.target[-4096:], effect.written[-4096:]))
+        portable = (portable_names(names_of(path), self._scene.home) for path in paths)
+        return {label for names in portable for label in self._index.labels(names)}
+
+    def _holds_own_files(self, effect: Effect) -> bool:
+        if Trait.FILTERED in effect.traits or not effect.target:
+            return False
+        return any(
+            is_within(path, folder)
+            and (MARKER in text_on_disk(path) if is_shared else os.path.lexists(path))
+            for path, is_shared in self._anchors
+            for folder in (effect.target, effect.written or effect.target)
+        )
+
+    def _by_words(self, words: Words, commands: set[Words], action: Action) -> str | None:
+        program = os.path.basename(words[0])
+        if own_commands.uninstalls_guard(words, sys.prefix):
+            return "uninstalls guard"
+        if program in _KILLERS and self._aims_at_server(words, commands):
+            return "stops guard's server"
+        if program in ("nc", "ncat", "socat", "curl") and str(self._folders.socket) in " ".join(
+            words
+        ):
+            return "talks to guard's server as if it were a host"
+        if program not in self._footprint.programs:
+            return None
+        spelt = " ".join(word.replace("=", " ", 1) if word[:1] == "-" else word for word in words)
+        for flag in self._footprint.off_flags:
+            if _has_flag(words, spelt, flag):
+                return f"`{flag}` starts an agent without guard"
+        for name in self._footprint.off_variables:
+            if f"{name.partition('=')[0]}=" in action.command:
+                return f"{name} starts an agent without guard"
+        return None
+
+    def _aims_at_server(self, words: Words, commands: set[Words]) -> bool:
+        if words[1:2] == ("-0",):
+            return False
+        if words[0] == "kill" and all(word.lstrip("-%").isalnum() for word in words[1:] or ("$",)):
+            lock_files = self._folders.runtime.glob("*.lock")
+            return any(text_on_disk(str(file)).strip() in words for file in lock_files)
+        is_ruby = os.path.exists(os.path.join(self._scene.project or os.sep, "Guardfile"))
+        finders = [each for each in commands if each and each[0] in _FINDERS]
+        return any(
+            (found := _NAMES_GUARD.search(word)) and not (is_ruby and len(found[0]) < 7)
+            for each in (words, *finders)
+            for word in each[1:]
+        )
+
+
+def _has_flag(words: Words, spelt: str, flag: str) -> bool:
+    # The first word must stand alone, so that a prompt which mentions the flag does not count.
+    first = flag.replace("=", " ").split()[0]
+    is_given = any(word.partition("=")[0] == first for word in words)
+    return is_given and f" {flag.replace('=', ' ', 1)} " in f"{spelt} "
+
+
+def _drops_entries(effect: Effect, removes: bool) -> bool:
+    entries = text_on_disk(effect.target).count(MARKER)
+    if removes or not entries:
+        return bool(entries)
+    is_whole = effect.text is not None and Trait.APPEND not in effect.traits
+    return is_whole and (effect.text or "").count(MARKER) < entries
+
+
+def _sets_switch(effect: Effect, pattern: str) -> bool:
+    if effect.kind is not Kind.WRITE:
+        return False
+    text = " ".join(effect.command) if effect.text is None else effect.text
+    # A JSON key may be spelt with escapes.
+    text = re.sub(r"\\u(00[2-7][0-9a-fA-F])", lambda escape: chr(int(escape[1], 16)), text)
+    return bool(re.search(pattern, text)) and not re.search(pattern, text_on_disk(effect.target))
+
+
+def _tamper(
+    cause: Effect, target: str, how: str, kind: Kind = Kind.TAMPER, *traits: Trait
+) -> Effect:
+    return Effect(kind, target, frozenset(traits), command=cause.command, via=cause.via, detail=how)
+
+
+@lru_cache(maxsize=16)
+def _protected(
+    footprint: Footprint, folders: Folders, home: str
+) -> tuple[GlobIndex, tuple[tuple[str, bool], ...]]:
+    """The globs of protected files; and their plain paths, each with whether it is shared."""
+    roots = (str(folders.config), str(folders.state), *_installation())
+    own = [f"{each}/**" for root in roots for each in {root, os.path.realpath(root)}]
+    groups = [
+        ("own", (*own, ".guard.toml", *footprint.installed)),
+        ("shared", footprint.shared),
+        *((str(number), switch.files) for number, switch in enumerate(footprint.off_switches)),
+    ]
+    index = GlobIndex((name, portable_glob(glob, home)) for name, globs in groups for glob in globs)
+    anchors = (
+        (glob.removesuffix("/**"), name == "shared") for name, globs in groups[:2] for glob in globs
+    )
+    return index, tuple(a for a in anchors if os.path.isabs(a[0]) and not has_wildcard(a[0]))
+
+
+@cache
+def _installation() -> tuple[str, ...]:
+    """The files that this guard runs from. A source checkout is someone's work, and not among them."""
+    package = os.path.dirname(guard_gateway.__file__)
+    paths = [os.path.join(os.path.dirname(sys.executable), "guard")]
+    if os.path.basename(package) == "guard_gateway":
+        paths += [package, f"{package}-*.dist-info"]
+    if sys.prefix != sys.base_prefix:
+        paths.append(os.path.join(sys.prefix, "pyvenv.cfg"))
+    return tuple(paths)

@@ -1,0 +1,82 @@
+"""Describes an effect in the words that rules test: its traits, places and what it carries."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from guard_gateway.config.schema import Config
+from guard_gateway.effects import Effect, Kind, Source, Trait
+from guard_gateway.policy.globs import name_matches
+from guard_gateway.policy.places import SECRET_PLACES, is_secret_variable, places_of
+from guard_gateway.scene import Scene
+
+if TYPE_CHECKING:
+    from guard_gateway.contract import Footprint
+
+PATH_KINDS = frozenset({Kind.READ, Kind.WRITE, Kind.DELETE, Kind.DISCARD, Kind.GIT})
+CARGO = frozenset(
+    {"key-store", "credential", "environment", "token", "file", "outside-file", "project"}
+    | {"download", "decoded", "anything"}
+)
+
+_AREAS = frozenset({"project", "worktree", "scratch", "writable", "outside", "sink"})
+_AWAY = frozenset({Trait.ELSEWHERE, Trait.CONTAINER})
+_CARGO_OF_ORIGIN = {
+    "environment": "environment",
+    "credential": "token",
+    "literal": "token",
+    "store": "key-store",
+    "download": "download",
+    "decoded": "decoded",
+}
+
+
+def tags_of(effect: Effect, scene: Scene, config: Config, footprint: "Footprint") -> frozenset[str]:
+    """The effect's traits, `@place` for its target, `+cargo` for its sources, and `access=…`."""
+    tags: set[str] = {*effect.traits, f"access={config.access}"}
+    if effect.kind in PATH_KINDS:
+        tags.update(f"@{place}" for place in _places(effect, scene, config, footprint))
+    elif effect.kind is Kind.REF:
+        globs = config.scope.protected_branches
+        if any(name_matches(effect.target, glob) for glob in globs):
+            tags.add(Trait.DEFAULT_BRANCH)
+    for source in effect.sources:
+        tags.add("+anything")
+        tags.update(f"+{cargo}" for cargo in cargo_of(source, scene, config, footprint))
+    return frozenset(tags)
+
+
+def _places(effect: Effect, scene: Scene, config: Config, footprint: "Footprint") -> frozenset[str]:
+    traits = effect.traits
+    committed = Trait.TRACKED in traits
+    is_glob = Trait.PATTERN in traits or Trait.UNRESOLVED in traits
+    paths = config.paths
+    places = places_of(effect.target, scene, paths, footprint, committed=committed, is_glob=is_glob)
+    if effect.written:
+        # A link's own name can make it a start-up file, but only its destination is in scope.
+        written = places_of(effect.written, scene, paths, footprint, committed=committed)
+        places |= written - _AREAS - {"system", "vital", "whole-project", "whole-scratch"}
+    if Trait.FOLDER in traits and "credential" in places and "outside" not in places:
+        # A virtual environment is often called `.env`, and a package `credentials`.
+        places -= {"credential"}
+    if Trait.OWN_WORKTREE in traits:
+        places = (places - {"worktree"}) | {"project"}
+    if not _AWAY.isdisjoint(traits):
+        places -= (_AREAS - {"sink"}) | {"whole-project", "whole-scratch"}
+    return places
+
+
+def cargo_of(source: Source, scene: Scene, config: Config, footprint: "Footprint") -> Iterable[str]:
+    """What kinds of data, out of `CARGO`, a source is."""
+    if source.origin == "variable":
+        return ("token",) if is_secret_variable(source.name) else ()
+    if source.origin not in ("file", "folder"):
+        return (_CARGO_OF_ORIGIN[source.origin],) if source.origin != "listing" else ()
+    places = places_of(source.name, scene, config.paths, footprint, is_glob="*" in source.name)
+    cargo = {"file", *(places & SECRET_PLACES)}
+    if "outside" in places and "sink" not in places:
+        cargo.add("outside-file")
+    if source.origin == "folder" and "holds-credentials" in places:
+        cargo.add("credential")
+    if source.origin == "folder" and "whole-project" in places:
+        cargo.add("project")
+    return cargo
