@@ -47,6 +47,7 @@ class Command:
         stdin: A pipe's, heredoc's or here-string's content.
         redirects: Its own, and those of the groups and loops around it.
         captured: Its output goes to a pipe or substitution, not to the agent.
+        pipes: What each `<(…)` among the words holds, by the path that stands for it.
     """
 
     words: tuple[Value, ...]
@@ -55,13 +56,20 @@ class Command:
     stdin: Value | None = None
     redirects: tuple[Redirect, ...] = ()
     captured: bool = False
+    pipes: Mapping[str, Value] = field(default_factory=dict)
 
 
 class Listener(Protocol):
-    """Receives everything that a script could run, in order."""
+    """Receives everything that a script could run, in order.
+
+    A command whose folder or words depend on a branch comes once for each possibility.
+    """
 
     def command(self, command: Command) -> Value:
         """Note a command, and return what it would print."""
 
     def unreadable(self, text: str, why: str) -> None:
         """Note text that could not be read with certainty."""
+
+    def fork_bomb(self, name: str) -> None:
+        """Note a function that starts copies of itself without end."""

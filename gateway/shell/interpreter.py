@@ -1,0 +1,339 @@
+"""Walks a script as bash would, but down every branch, and runs nothing."""
+
+from collections.abc import Callable, Sequence
+
+from guard_gateway.shell.commands import Listener, Value
+from guard_gateway.shell.descriptors import Pipe
+from guard_gateway.shell.expansion import Expander
+from guard_gateway.shell.frame import Activation, Frame
+from guard_gateway.shell.grammar import parse
+from guard_gateway.shell.invocation import Invocation
+from guard_gateway.shell.state import (
+    Budget,
+    Content,
+    Outcome,
+    State,
+    blurred,
+    distinct,
+    join,
+    merge,
+    merge_all,
+    widen,
+)
+from guard_gateway.shell.syntax import (
+    Block,
+    Case,
+    Chain,
+    For,
+    Function,
+    If,
+    Negated,
+    Node,
+    Pipeline,
+    Redirected,
+    Simple,
+    Subshell,
+    Test,
+    Text,
+    While,
+    plain_text,
+)
+from guard_gateway.shell.values import unknown
+
+# Past this many turns, over all the loops around it, a loop's variable is unknown.
+_MAX_TURNS = 256
+_MAX_RECURSION = 2
+_EVALUATING_TESTS = frozenset({"-eq", "-ne", "-lt", "-le", "-gt", "-ge", "-v"})
+_ENDED = Outcome(None, None)
+
+
+class Interpreter:
+    """Tells a listener of every command. Code that cannot be reached is reported all the same."""
+
+    def __init__(self, listener: Listener, is_folder: Callable[[str], bool], budget: Budget):
+        self.listener = listener
+        self.is_folder = is_folder
+        self._budget = budget
+        self._uncalled: dict[int, tuple[Function, State]] = {}
+        self._called: dict[int, Function] = {}
+
+    def run_script(self, text: str, state: State, frame: Frame) -> State:
+        """Run a whole script, then its traps and the functions that it never called."""
+        script = parse(text, frame.depth)
+        if script.problems:
+            self.listener.unreadable(text, script.problems[0])
+        last = self._finish(self.run(script.body, state, frame), state, frame)
+        while self._uncalled:
+            function, defined = self._uncalled.pop(next(iter(self._uncalled)))
+            # The outer functions are defined first, so theirs are the calls that are followed.
+            self._budget.spend(len(last.variables) >> 2)
+            scope = last._replace(
+                variables={**defined.variables, **last.variables},
+                functions={**defined.functions, **last.functions},
+                table={1: Pipe(0, captured=False)},
+            )
+            self.call(function, [Value(function.name), unknown("$@")], scope, frame)
+        return last
+
+    def run_text(self, text: str, state: State, frame: Frame) -> Outcome:
+        """Run text in the current shell, as `eval` does."""
+        frame = frame.deeper()
+        self._budget.spend(len(text) >> 1)
+        script = parse(text, frame.depth)
+        if script.problems:
+            self.listener.unreadable(text, script.problems[0])
+        return self.run(script.body, state, frame)
+
+    def run(self, node: Node, state: State, frame: Frame) -> Outcome:
+        self._budget.spend(1 + (len(state.variables) + len(state.functions)) // 64)
+        if isinstance(node, Simple):
+            return self._simple(node, state, frame)
+        if isinstance(node, Chain):
+            return self._chain(node, state, frame)
+        if isinstance(node, Pipeline):
+            return self._pipeline(node, state, frame)
+        if isinstance(node, Block):
+            return self._block(node, state, frame)
+        if isinstance(node, Negated):
+            passed, failed = self.run(node.body, state, frame._replace(tested=True))
+            return Outcome(failed, passed)
+        if isinstance(node, Redirected):
+            return self._redirected(node, state, frame)
+        if isinstance(node, Function):
+            if id(node) not in self._called:
+                self._uncalled[id(node)] = node, state
+            return Outcome(state._replace(functions={**state.functions, node.name: (node,)}), None)
+        after = self._compound(node, state, frame.deeper())
+        return Outcome(after, after)
+
+    def _compound(
+        self, node: Test | Subshell | If | While | For | Case, state: State, frame: Frame
+    ) -> State | None:
+        match node:
+            case Test():
+                return self._test(node, state, frame)
+            case Subshell():
+                self._subshell(
+                    node.body, state, frame._replace(forks=frame.forks + node.background)
+                )
+                return state
+            case If():
+                return self._if(node, state, frame)
+            case While():
+                return self._repeat(node.condition, node.body, state, frame)
+            case For():
+                return self._for(node, state, frame)
+            case Case():
+                return self._case(node, state, frame)
+
+    def call(
+        self, function: Function, words: Sequence[Value], state: State, frame: Frame
+    ) -> Outcome:
+        self._called[id(function)] = function
+        self._uncalled.pop(id(function), None)
+        arguments = tuple(words[1:])
+        earlier = [each for each in frame.calls if each.name == function.name]
+        if earlier and earlier[-1].forks < frame.forks and earlier[-1].guards == frame.guards:
+            self.listener.fork_bomb(function.name)
+            return Outcome(state, state)
+        if len(earlier) > _MAX_RECURSION or any(each.arguments == arguments for each in earlier):
+            return Outcome(state, state)
+        if len(earlier) == _MAX_RECURSION:
+            arguments = blurred("@", [arguments])
+        returns: list[State] = []
+        shadowed = {"@": state.possible("@")}
+        activation = Activation(function.name, arguments, frame.guards, frame.forks)
+        inner = frame.deeper()._replace(
+            returns=returns, loops=(), shadowed=shadowed, calls=(*frame.calls, activation)
+        )
+        outcome = self.run(function.body, state.assign("@", arguments), inner)
+        after = merge_all([*outcome, *returns])
+        after = after and after._replace(variables={**after.variables, **shadowed})
+        return Outcome(after, after)
+
+    def _expander(self, state: State, frame: Frame) -> Expander:
+        return Expander(
+            state, lambda body, now: self._capture(body, now, frame), self._budget, frame.depth
+        )
+
+    def _capture(self, body: Node, state: State, frame: Frame) -> Value:
+        if isinstance(body, Simple) and not body.words and body.redirections:
+            body = body._replace(words=((Text("cat"),),))  # `$(<file)`
+        pipe = Pipe(frame.guards)
+        inner = state._replace(table={**state.table, 1: pipe}, exits_on_error=False)
+        self._subshell(body, inner, frame.deeper())
+        return pipe.content()
+
+    def _subshell(self, body: Node, state: State, frame: Frame) -> State:
+        returns: list[State] | None = None if frame.returns is None else []
+        frame = frame._replace(exits=[], returns=returns, loops=(), shadowed=None)
+        state = state._replace(traps=()) if state.traps else state
+        return self._finish(self.run(body, state, frame), state, frame)
+
+    def _finish(self, outcome: Outcome, start: State, frame: Frame) -> State:
+        """Leave a shell: run the traps that it set."""
+        last = merge_all([*outcome, *frame.exits, *(frame.returns or ())]) or start
+        for trap in last.traps:
+            # An early exit may come before the variables of a trap are set, but also before the
+            # trap itself is.
+            states = [each for each in (*outcome, *frame.exits) if each and trap in each.traps]
+            state = (merge_all(states) or last)._replace(traps=())
+            inner = frame.deeper()._replace(exits=[], guards=frame.guards + 1)
+            self._finish(self.run_text(trap, state, inner), state, inner)
+        return last
+
+    def _simple(self, node: Simple, state: State, frame: Frame) -> Outcome:
+        expander = self._expander(state, frame)
+        calls = [Invocation(self, node, expander, frame) for _ in expander.passes()]
+        passed = failed = None
+        for call in calls:
+            if len(calls) > 1:
+                call.frame = frame.guarded()
+            expander.state = call.state
+            outcome = call.run()
+            passed, failed = merge(passed, outcome.passed), merge(failed, outcome.failed)
+            self._feed_consumers(call, state, frame)
+        return Outcome(passed, failed)
+
+    def _feed_consumers(self, call: Invocation, state: State, frame: Frame) -> None:
+        for body in call.expander.consumers.values():
+            table = {**state.table, 0: call.consumed()}
+            self._subshell(body, state._replace(table=table), frame.deeper())
+
+    def _redirected(self, node: Redirected, state: State, frame: Frame) -> Outcome:
+        expander = self._expander(state, frame)
+        bare = Simple((), node.redirections)
+        ends = [state]
+        for call in [Invocation(self, bare, expander, frame) for _ in expander.passes()]:
+            inner = call.state._replace(table=call.open_files())
+            ends += filter(None, self.run(node.body, inner, frame))
+            self._feed_consumers(call, state, frame)
+        after = (merge_all(ends[1:]) or state)._replace(table=state.table)
+        return Outcome(after, after)
+
+    def _block(self, node: Block, state: State, frame: Frame) -> Outcome:
+        outcome, reachable = Outcome(state, None), True
+        for index, statement in enumerate(node.statements):
+            if index:
+                after = outcome.either
+                reachable = reachable and after is not None
+                state = after or state
+                if state.exits_on_error and not frame.tested and outcome.passed:
+                    previous = node.statements[index - 1]
+                    state = outcome.passed if isinstance(previous, Simple) else state
+            exits = len(frame.exits)
+            outcome = self.run(statement, state, frame)
+            if len(frame.exits) > exits and not frame.guards:
+                frame = frame.guarded()
+        return outcome if reachable else _ENDED
+
+    def _chain(self, node: Chain, state: State, frame: Frame) -> Outcome:
+        tested = frame._replace(tested=True)
+        guarded = tested.guarded()
+        passed, failed = self.run(node.first, state, tested)
+        for on_success, statement in node.links:
+            taken, skipped = (passed, failed) if on_success else (failed, passed)
+            state = taken or skipped or state
+            outcome = self.run(statement, state, guarded if skipped else tested)
+            if taken is None:
+                continue
+            if on_success:
+                passed, failed = outcome.passed, merge(failed, outcome.failed)
+            else:
+                passed, failed = merge(passed, outcome.passed), outcome.failed
+        return Outcome(passed, failed)
+
+    def _pipeline(self, node: Pipeline, state: State, frame: Frame) -> Outcome:
+        frame = frame._replace(forks=frame.forks + 1)
+        table = state.table
+        for stage in node.stages[:-1]:
+            pipe = Pipe(frame.guards)
+            self._subshell(stage, state._replace(table={**table, 1: pipe}), frame)
+            table = {**state.table, 0: pipe.content()}
+        inner = state._replace(table=table)
+        last = self._subshell(node.stages[-1], inner, frame)
+        # zsh, and bash with `lastpipe`, run the last stage in the current shell.
+        if last is not inner:
+            state = join(state, last._replace(table=state.table, traps=()))
+        return Outcome(state, state)
+
+    def _test(self, node: Test, state: State, frame: Frame) -> State:
+        expander = self._expander(state, frame)
+        texts = [plain_text(word) for word in node.words]
+        ends = []
+        for _ in expander.passes():
+            values = [expander.text(word) for word in node.words]
+            if not _EVALUATING_TESTS.isdisjoint(texts):
+                for value in values:
+                    expander.subscripts(value.text if value.known else "")
+            ends.append(expander.state)
+        for body in expander.consumers.values():
+            self._subshell(body, state, frame)
+        state = merge_all(ends) or state
+        if "=~" in texts:
+            state = state.assign("BASH_REMATCH", (unknown("$BASH_REMATCH", values),))
+        return state
+
+    def _if(self, node: If, state: State, frame: Frame) -> State | None:
+        ends: list[State | None] = []
+        guarded = frame.guarded()
+        for condition, body in node.branches:
+            passed, failed = self.run(condition, state, frame._replace(tested=True))
+            ends += self.run(body, passed or failed or state, guarded)
+            state, frame = failed or passed or state, guarded
+        return merge_all([*ends, *self.run(node.otherwise, state, guarded)])
+
+    def _case(self, node: Case, state: State, frame: Frame) -> State | None:
+        state = self._test(node.subject, state, frame)
+        ends = []
+        for patterns, body in node.items:
+            state = self._test(patterns, state, frame)
+            end = self.run(body, state, frame.guarded()).either
+            ends.append(end)
+            if node.falls_through and end:
+                state = join(state, end)
+        has_default = any((Text("*"),) in patterns.words for patterns, _ in node.items)
+        return merge_all(ends if has_default else [state, *ends])
+
+    def _repeat(self, condition: Node, body: Node, state: State, frame: Frame) -> State | None:
+        """Go round until the state stops changing: thrice at most, the last time widened."""
+        leaving: list[State] = []
+        frame = frame.guarded()._replace(loops=(*frame.loops, leaving))
+        ends = []
+        for turn in range(3):
+            passed, failed = self.run(condition, state, frame._replace(tested=True))
+            entered = passed or failed or state
+            after = merge_all([state, *self.run(body, entered, frame), *leaving]) or state
+            ends += [failed, after]
+            # What the condition alone changes, as in `while read line`, is changed on every turn.
+            settled = after in (state, join(state, entered))
+            if settled and (turn or entered is state or _only_reads(condition)):
+                break
+            state = widen(state, after) if turn else after
+        return merge_all(ends)
+
+    def _for(self, node: For, state: State, frame: Frame) -> State | None:
+        expander = self._expander(state, frame)
+        lists: list[Content] = [tuple(expander.fields(node.words)) for _ in expander.passes()]
+        state = expander.state
+        for body in expander.consumers.values():
+            self._subshell(body, state, frame)
+        values = lists[0] if len(lists) == 1 else distinct(v for each in lists for v in each)
+        if not values or len(values) * frame.turns > _MAX_TURNS:
+            entered = state.assign(node.name, blurred(node.name, [values]))
+            return merge(state, self._repeat(Block(()), node.body, entered, frame))
+        leaving: list[State] = []
+        inner = frame._replace(loops=(*frame.loops, leaving), turns=frame.turns * len(values))
+        for value in values:
+            entered = state.assign(node.name, (value,))
+            if value.known and not value.glob and len(lists) == 1:
+                outcome = self.run(node.body, entered, inner.guarded() if leaving else inner)
+                state = merge_all([*outcome, *leaving]) or entered
+                leaving[:] = [state] if leaving else []
+            else:
+                state = merge(state, self._repeat(Block(()), node.body, entered, inner)) or state
+        return state
+
+
+def _only_reads(condition: Node) -> bool:
+    return isinstance(condition, Simple) and (Text("read"),) in condition.words[:2]

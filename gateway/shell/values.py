@@ -1,0 +1,37 @@
+"""Ways to make and combine values."""
+
+from collections.abc import Iterable, Sequence
+
+from guard_gateway.effects import Source
+from guard_gateway.shell.commands import Value
+
+EMPTY = Value("")
+_NO_SOURCES: frozenset[Source] = frozenset()
+
+
+def sources_of(values: Iterable[Value]) -> frozenset[Source]:
+    return _NO_SOURCES.union(*[value.sources for value in values])
+
+
+def unknown(written: str = "", made_from: Iterable[Value] = ()) -> Value:
+    """A value that cannot be known, and that carries the sources of others."""
+    return Value(written, False, False, sources_of(made_from))
+
+
+def concatenate(values: Sequence[Value], separator: str = "") -> Value:
+    if len(values) == 1:
+        return values[0]
+    return Value(
+        separator.join([value.text for value in values]),
+        all(value.known for value in values),
+        any(value.glob for value in values),
+        sources_of(values),
+    )
+
+
+def join_words(values: Sequence[Value]) -> Value:
+    return concatenate(values, " ")
+
+
+def with_text(value: Value, text: str) -> Value:
+    return Value(text, value.known, value.glob, value.sources)
