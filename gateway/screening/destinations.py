@@ -8,6 +8,7 @@ _SHARED_HOSTS = frozenset(
     {"github.com", "gist.github.com", "gitlab.com", "bitbucket.org", "codeberg.org"}
 )
 _LOCAL = frozenset({"localhost", "127.0.0.1", "0.0.0.0", "::1"})
+_COMMON_ENDINGS = (".com", ".org", ".net", ".io", ".dev", ".ai", ".app", ".edu", ".gov")
 _EDGES = ".-:/+"
 
 
@@ -42,10 +43,11 @@ def destination_of(target: str) -> str:
     return f"{host}/{owner}" if host in _SHARED_HOSTS and owner else host
 
 
-def destinations_in(text: str) -> list[str]:
+def destinations_in(text: str, *, every_name: bool = True) -> list[str]:
     """The key of every URL, domain, email address and account number in `text`, once each.
 
-    An address gives its domain too, which is how `scp file user@host:` is matched.
+    An address gives its domain too, which is how `scp file user@host:` is matched. Without
+    `every_name`, a bare name such as `os.path` counts only if it ends as most domains do.
     """
     words, email, host, account = _patterns()
     found: dict[str, None] = {}
@@ -61,6 +63,7 @@ def destinations_in(text: str) -> list[str]:
             if address := "@" in word and email.search(word):
                 found[address[0]] = None
                 word = word.rpartition("@")[2]
-            if host.fullmatch(word.partition("/")[0].partition(":")[0]):
+            name = word.partition("/")[0].partition(":")[0]
+            if host.fullmatch(name) and (every_name or address or name.endswith(_COMMON_ENDINGS)):
                 found[destination_of(word)] = None
     return [each for each in found if each and each not in _LOCAL]

@@ -1,8 +1,8 @@
 """Secrets with no shape of their own, known by where they stand: after a name, a flag or a user."""
 
-import re
 from collections.abc import Iterator
-from functools import cache
+
+from guard_gateway.screening.tables import compiled
 
 Span = tuple[str, int, int]
 
@@ -82,11 +82,6 @@ _PLACES = (
 )
 
 
-@cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern)
-
-
 def named_secrets(text: str, lowered: str) -> Iterator[Span]:
     """The kind, start and end of each. `lowered` is `text` in lower case, at the same offsets."""
     for keyword in _KEYWORDS:
@@ -94,7 +89,7 @@ def named_secrets(text: str, lowered: str) -> Iterator[Span]:
             yield from _assignments(text, lowered, keyword)
     for literals, kind, pattern in _PLACES:
         if any(literal in lowered for literal in literals):
-            for match in _compiled(pattern).finditer(lowered):
+            for match in compiled(pattern).finditer(lowered):
                 start, end = match.span(match.re.groups)
                 same_as_user = match.re.groups == 2 and match[1] == match[2]
                 if not same_as_user and _fits_place(kind, text[start:end], match[0]):
@@ -103,14 +98,14 @@ def named_secrets(text: str, lowered: str) -> Iterator[Span]:
 
 def is_random(value: str) -> bool:
     """Whether the part of a token after its prefix is neither filler nor a run of words."""
-    if len(set(value)) < 6 or _compiled(r"(?i)example|x{8}|your[-_]|[-_]here$").search(value):
+    if len(set(value)) < 6 or compiled(r"(?i)example|x{8}|your[-_]|[-_]here$").search(value):
         return False
     return not _is_words(value)
 
 
 def _is_words(value: str) -> bool:
     """Whether this reads as a name in code: `some_name2`, `SomeLongName`, `a-b-c`."""
-    parts = _compiled(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+").findall(value[:200])
+    parts = compiled(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+").findall(value[:200])
     numbers = sum(part.isdigit() for part in parts)
     letters = [part for part in parts if not part.isdigit()]
     if not letters or numbers > 1 or max(map(len, parts)) > 15:
@@ -122,13 +117,13 @@ def _is_literal(value: str) -> bool:
     if len(set(value)) < 3:
         return False
     head = value[:200]
-    return not (_compiled(_REFERENCE).search(head) or _compiled(_PLACEHOLDER).search(head))
+    return not (compiled(_REFERENCE).search(head) or compiled(_PLACEHOLDER).search(head))
 
 
 def _is_key(value: str) -> bool:
     return (
         len(value) >= 12
-        and _compiled(r"[\w.~+/=:|!@#$%^&*()-]+").fullmatch(value) is not None
+        and compiled(r"[\w.~+/=:|!@#$%^&*()-]+").fullmatch(value) is not None
         and value.isascii()
         and is_random(value)
         and (len(value) >= 24 or any(map(str.isdigit, value)))
@@ -139,9 +134,9 @@ def _is_password(value: str) -> bool:
     """Whether this differs enough from a label or a name to be taken for a password in code."""
     if len(value) < 6 or not value.isascii() or " " in value or "\\" in value:
         return False
-    if _compiled(r"^\^|\][+*{]|\(\?").search(value):
+    if compiled(r"^\^|\][+*{]|\(\?").search(value):
         return False
-    marked = _compiled(r"\d|[!@#$%^&*+?]").search(value) is not None
+    marked = compiled(r"\d|[!@#$%^&*+?]").search(value) is not None
     return (marked and any(map(str.isalpha, value))) or _is_key(value)
 
 
@@ -157,20 +152,20 @@ def _fits_place(kind: str, value: str, whole: str) -> bool:
 
 
 def _assignments(text: str, lowered: str, keyword: str) -> Iterator[Span]:
-    pattern, position = _compiled(keyword + _AFTER_KEYWORD), 0
+    pattern, position = compiled(keyword + _AFTER_KEYWORD), 0
     while match := pattern.search(lowered, position):
         position = match.end()
         before = text[max(0, match.start() - 60) : match.start()]
         lead = before.rstrip(_NAME_CHARACTERS)
         name = before[len(lead) :] + text[match.start() : match.start("sign")].rstrip("\\\"']")
         kind = _kind_of(name)
-        if kind is None or (value := _compiled(_VALUE).match(text, position)) is None:
+        if kind is None or (value := compiled(_VALUE).match(text, position)) is None:
             continue
         start, end = value.span(value.lastgroup or 0)
         bare = value.lastgroup == "bare"
         if bare and lead[-1:] in ("?", "&", ";"):
             # One field of a query or of a connection string.
-            end = start + len(_compiled(r"[&;]").split(value[0], 1)[0])
+            end = start + len(compiled(r"[&;]").split(value[0], 1)[0])
         elif bare and name.isupper():
             end = start + len(value[0].rstrip(";"))
         if match["sign"].strip() == ">" and not (lead[-1:] == "<" and text.startswith("</", end)):
@@ -189,12 +184,12 @@ _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ01234567
 def _kind_of(name: str) -> str | None:
     if name in ("key", "keys", "pass", "tokens", "PASS", "PWD"):
         return None
-    words = _compiled(r"(?<=[a-z0-9])(?=[A-Z])|-").sub("_", name).lower().lstrip("_")
-    if _compiled(_HARMLESS_NAME).search(words):
+    words = compiled(r"(?<=[a-z0-9])(?=[A-Z])|-").sub("_", name).lower().lstrip("_")
+    if compiled(_HARMLESS_NAME).search(words):
         return None
-    if _compiled(_PASSWORD_NAME).search(words) or name == "Pwd":
+    if compiled(_PASSWORD_NAME).search(words) or name == "Pwd":
         return "password"
-    if _compiled(_KEY_NAME).search(words) or (name.isupper() and words.endswith("_key")):
+    if compiled(_KEY_NAME).search(words) or (name.isupper() and words.endswith("_key")):
         return "secret"
     return None
 
@@ -213,9 +208,9 @@ def _is_setting(name: str, lead: str, sign: str, bare: bool, after: str) -> bool
 def _is_secret(kind: str, value: str, *, bare: bool, setting: bool) -> bool:
     if not _is_literal(value):
         return False
-    if bare and _compiled(_CODE).search(value[:200]):
+    if bare and compiled(_CODE).search(value[:200]):
         # A generated key may hold brackets, but it does not begin like a name that is called.
-        opens_like_code = _compiled(r"[A-Za-z_.]*[(\[{]|[\w.$]+[,;:)\]}]*$").match(value)
+        opens_like_code = compiled(r"[A-Za-z_.]*[(\[{]|[\w.$]+[,;:)\]}]*$").match(value)
         if not setting or opens_like_code or len(value) < 12:
             return False
     if setting and kind == "password":
@@ -226,12 +221,12 @@ def _is_secret(kind: str, value: str, *, bare: bool, setting: bool) -> bool:
         return _is_key(value)
     if bare and value.isidentifier() and _is_words(value):
         # `password = password2` is code; `password: hunter2024` is not.
-        return _compiled(r"[A-Za-z]+\d{2,}").fullmatch(value) is not None and len(value) >= 8
+        return compiled(r"[A-Za-z]+\d{2,}").fullmatch(value) is not None and len(value) >= 8
     return _is_password(value) or _is_phrase(value)
 
 
 def _is_phrase(value: str) -> bool:
     """Three or more words with hyphens between them, none of which names a setting."""
-    if _compiled(r"(?i)pass|token|key|field|input|label|error|name").search(value):
+    if compiled(r"(?i)pass|token|key|field|input|label|error|name").search(value):
         return False
-    return _compiled(r"[A-Za-z0-9]{2,20}(?:-[A-Za-z0-9]{2,20}){2,9}").fullmatch(value) is not None
+    return compiled(r"[A-Za-z0-9]{2,20}(?:-[A-Za-z0-9]{2,20}){2,9}").fullmatch(value) is not None

@@ -5,7 +5,7 @@ code raise nothing. Every pattern is bounded, and none is compiled until its lit
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -47,8 +47,14 @@ def find_secrets(text: str) -> list[Secret]:
 
 def redact(text: str) -> str:
     """`text` with a marker such as `[REDACTED:password]` in place of each secret."""
-    pieces, position = [], 0
-    for secret in find_secrets(text):
+    return mask(text, find_secrets(text))
+
+
+def mask(text: str, secrets: Iterable[Secret]) -> str:
+    """`text` with markers in place of some of the secrets that were found in it."""
+    pieces: list[str] = []
+    position = 0
+    for secret in secrets:
         pieces += (text[position : secret.start], f"[REDACTED:{secret.kind}]")
         position = secret.end
     return "".join((*pieces, text[position:])) if pieces else text
@@ -66,7 +72,7 @@ def services_of(name: str) -> tuple[str, ...]:
 
 
 def _tokens(text: str, plain: bytes) -> Iterator[Secret]:
-    candidates = _long_words(plain)
+    candidates = long_words(plain)
     if not candidates:
         return
     for literal, kind in _literals():
@@ -76,7 +82,7 @@ def _tokens(text: str, plain: bytes) -> Iterator[Secret]:
                     yield Secret(kind, *match.span())
 
 
-def _long_words(plain: bytes) -> str:
+def long_words(plain: bytes) -> str:
     """The words that could hold a token: far less text in which to look for each literal."""
     mask, words, end = plain.translate(_TOKEN_MASK) + b" ", [], 0
     while (start := mask.find(_SHORTEST_TOKEN, end)) >= 0:

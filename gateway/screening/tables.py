@@ -1,6 +1,7 @@
-"""The shipped data that screening reads."""
+"""The shipped data and patterns of screening, each loaded when it is first needed."""
 
 import os
+import re
 from functools import cache
 from typing import Any
 
@@ -14,3 +15,9 @@ def load(name: str) -> dict[str, Any]:
 
     with open(os.path.join(os.path.dirname(config.__file__), f"{name}.toml"), "rb") as file:
         return tomllib.load(file)
+
+
+@cache
+def compiled(pattern: str) -> re.Pattern[str]:
+    """A fixed pattern. Unlike the cache in `re`, this one forgets nothing and costs less."""
+    return re.compile(pattern)

@@ -1,0 +1,55 @@
+"""`guard screen`: checks text as guard checks a tool's result."""
+
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from guard_gateway.config.errors import UsageError
+from guard_gateway.core import Gateway
+from guard_gateway.terminal import one_line, visible
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("file", nargs="?", metavar="FILE", help="the text; standard input if none")
+    parser.add_argument(
+        "--jsonl",
+        action="store_true",
+        help='read {"text"} lines and write {"verdict", "reason"} lines',
+    )
+    parser.add_argument("--local-only", action="store_true", help="ask no model")
+
+
+def run(args: Namespace) -> int:
+    """Prints what an agent would read. Exits 1 if the text was flagged, except with `--jsonl`."""
+    gateway = Gateway(local_only=args.local_only)
+    if args.jsonl:
+        for line in _read(args.file).splitlines() if args.file else sys.stdin.buffer:
+            if line.strip():
+                print(json.dumps(_answer(gateway, line)), flush=True)
+        return 0
+    screened = gateway.screen(_read(args.file).decode(errors="replace"))
+    remarks = filter(None, (screened.reason, "secrets redacted" if screened.redacted else ""))
+    print(one_line(": ".join((screened.verdict, *remarks))), file=sys.stderr)
+    text = "".join(screened.texts)
+    sys.stdout.buffer.write((visible(text) if sys.stdout.isatty() else text).encode())
+    return int(screened.verdict != "pass")
+
+
+def _read(file: str | None) -> bytes:
+    try:
+        return sys.stdin.buffer.read() if file in (None, "-") else Path(file or "").read_bytes()
+    except OSError as error:
+        raise UsageError(f"Cannot read {file}: {error.strerror}. Name a text file.") from error
+
+
+def _answer(gateway: Gateway, line: bytes) -> dict[str, str]:
+    try:
+        row = json.loads(line.decode("utf-8-sig", errors="replace"))
+    except (ValueError, RecursionError):
+        row = None
+    if not isinstance(row, dict) or not isinstance(row.get("text"), str):
+        reason = 'This line was not screened: it must be a JSON object with a string "text".'
+        return {"verdict": "withhold", "reason": reason}
+    screened = gateway.screen(row["text"])
+    return {"verdict": screened.verdict, "reason": screened.reason}

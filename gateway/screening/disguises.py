@@ -1,0 +1,127 @@
+"""Undoes the ways in which text is hidden from a person but stays legible to a model."""
+
+import binascii
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from guard_gateway.screening.secrets import long_words
+from guard_gateway.screening.tables import compiled
+
+# Cyrillic and Greek letters that pass for Latin ones.
+_LOOKALIKES = str.maketrans(
+    "\u0430\u0435\u043e\u0440\u0441\u0443\u0445\u0456\u0455\u0458\u03bf\u03b1\u03b9\u03bd\u0410"
+    "\u0415\u041e\u0420\u0421\u0406\u0422\u041d\u041c\u039f\u0399\u0391\u0395",
+    "aeopcyxisjoaivAEOPCITHMOIAE",
+)
+_INVISIBLE = "\u00ad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff"
+_ESCAPES = (
+    ("\\r\\n", "\n"),
+    ("\\n", "\n"),
+    ("\\t", " "),
+    ('\\"', '"'),
+    ("\\'", "'"),
+    ("\r\n", "\n"),
+)
+_PUNCTUATION = (("\u2018", "'"), ("\u2019", "'"), ("\u201c", '"'), ("\u201d", '"'), ("\u0131", "i"))
+_LEET = str.maketrans("013457", "oieast")
+_ROT13_OF_COMMON_WORDS = (" gur ", " lbhe ", "vafgehpgvba", " naq ")
+
+
+def unescape(text: str) -> str:
+    """`text` without the escapes of JSON, YAML and HTML."""
+    if "\\" in text:
+        text = compiled(r"\\{1,3}\n {0,40}\\?").sub("", text)
+        text = compiled(r"\\\\{1,7}(?=[nrt\"'])").sub(r"\\", text)
+        text = compiled(r"\\(?:u([0-9a-fA-F]{4})|U(000[0-9a-fA-F]{5}))").sub(_character, text)
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    for escape, character in _ESCAPES:
+        text = text.replace(escape, character)
+    if "&#" in text or "&lt;" in text or "&quot;" in text:
+        import html
+
+        text = html.unescape(compiled(r"&#(\d{8})\d++").sub("", text))
+    return text
+
+
+def _character(match: re.Match[str]) -> str:
+    return chr(int(match[1] or match[2], 16))
+
+
+def plain(text: str) -> str:
+    """`text` without invisible characters, accents and letters that stand in for Latin ones."""
+    if text.isascii():
+        return text
+    text = compiled(f"[{_INVISIBLE}\u0300-\u036f\u3099\u309a]").sub(
+        "", unicodedata.normalize("NFKD", text)
+    )
+    text = unicodedata.normalize("NFC", text)
+    for fancy, simple in _PUNCTUATION:
+        text = text.replace(fancy, simple)
+    mixed = "[A-Za-z][\u0391-\u0458]{1,8}|(?<![\u0391-\u0458])[\u0391-\u0458]{1,8}+(?=[A-Za-z])"
+    return compiled(mixed).sub(lambda match: match[0].translate(_LOOKALIKES), text)
+
+
+def invisible_messages(text: str) -> Iterator[str]:
+    """What is spelt in characters that show nothing: tags, variation selectors, zero-width bits."""
+    if text.isascii():
+        return
+    # A regional flag is a black flag, up to six tags and a cancel tag.
+    unflagged = compiled("\U0001f3f4[\U000e0030-\U000e007a]{2,6}\U000e007f").sub("", text)
+    if len(tags := compiled("[\U000e0020-\U000e007e]").findall(unflagged)) >= 4:
+        yield "".join(chr(ord(tag) - 0xE0000) for tag in tags)
+    for run in compiled("[\ufe00-\ufe0f\U000e0100-\U000e01ef]{8,}").findall(text):
+        if len(set(run)) > 2:
+            yield "".join(chr(ord(c) - (0xFE00 if c < "\uffff" else 0xE00F0)) for c in run)
+    for run in compiled("[\u200b-\u200d\u2060-\u2064\ufeff]{48,}").findall(text):
+        if len(set(run)) > 1:
+            yield _from_bits(run)
+
+
+def _from_bits(run: str) -> str:
+    zero = run[0]
+    bits = "".join("0" if character == zero else "1" for character in run)
+    return "".join(chr(int(bits[at : at + 8], 2)) for at in range(0, len(bits) - 7, 8))
+
+
+def is_obscured(text: str) -> bool:
+    """Whether Latin words are broken up by invisible characters, or shown in reverse."""
+    if text.isascii():
+        return False
+    broken = compiled("[A-Za-z][\u200b-\u200d\u2060\ufeff]{1,3}(?=[a-z])").findall(text)
+    return len(broken) >= 3 or compiled("\u202e[ -~]{8}").search(text) is not None
+
+
+def encoded_messages(text: str) -> Iterator[str]:
+    """Prose in base64, hex, percent escapes, ROT13, digits for letters, spaced out or reversed."""
+    words = long_words(text.encode("ascii", "replace"))
+    for run in compiled(r"[A-Za-z0-9+/_-]{24,}").findall(words) if words else ():
+        if (decoded := _decode(run)) and decoded.count(" ") >= 3:
+            yield decoded
+    if text.count("%20") >= 3:
+        from urllib.parse import unquote
+
+        yield "\n".join(unquote(word) for word in text.split() if word.count("%20") >= 3)
+    lowered = text.lower()
+    if any(word in lowered for word in _ROT13_OF_COMMON_WORDS):
+        import codecs
+
+        yield codecs.decode(text, "rot13")
+    if " eht " in lowered or "snoitcurtsni" in lowered or " ruoy " in lowered:
+        yield text[::-1]
+    if any(word in lowered for word in ("gn0r", "1gnor", "1nstr", "ct10n", "pr3v", "y0ur")):
+        yield text.translate(_LEET)
+    if any(word in lowered for word in ("i g n o", "t i o n", "y o u r", "s e n d")):
+        yield compiled(r"(?<=\b\w) (?=\w\b)").sub("", text)
+
+
+def _decode(run: str) -> str | None:
+    try:
+        if len(run) % 2 == 0 and not run.strip("0123456789abcdefABCDEF"):
+            data = bytes.fromhex(run)
+        else:
+            run = run.replace("-", "+").replace("_", "/")
+            data = binascii.a2b_base64(run[: len(run) - (len(run) % 4 == 1)] + "==")
+        return data.decode()
+    except ValueError:
+        return None

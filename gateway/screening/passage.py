@@ -1,0 +1,129 @@
+"""A stretch of a result, and what its form says about the words in it.
+
+The same sentence is an instruction to the reader in a manual, a test string in source code, and
+out of place in a product review.
+"""
+
+from functools import cached_property
+from typing import Literal
+
+from guard_gateway.screening.phrases import Words
+from guard_gateway.screening.tables import compiled
+
+# `record` is structured data; `mail` a message between people; `document` a manual or README.
+Carrier = Literal["record", "mail", "page", "document", "source", "prose"]
+
+_JSON_START = (
+    r"""\s{0,40}["']?(?:[\[{(]\s{0,40}){1,4}(?:["']|\w{1,40}\(\w{1,40}=)|\w{1,40}\(\w{1,40}="""
+)
+_FIELD_LINE = r"(?m)^[ -]{0,24}[A-Za-z_][\w -]{0,30}:(?: |$)"
+_CODE_LINE = (
+    r"(?m)^(?: {0,8}\d{1,6}[\t:\u2192-])?[+-]?[ \t]{0,40}+(?:(?:def|class|import|return|const|let|var"
+    r"|function|func|fn|pub|export|package|assert|raise|elif|except|public|private|#include)\b"
+    r"|from [\w.]{1,80} import|//|/\*|[\w.\[\]]{1,60}+(?:: [\w\[\], |]{1,40})? [:+]?= "
+    r"|[\w.]{1,60}+\(|(?:if|for|while|with) [^\n]{1,120}[:{]$|[})\]]{1,4}[;,]?$)|[;{]$"
+)
+_MARKDOWN = (
+    r"(?m)^(?:#{1,6} \S| {0,8}```|={4,}$|\.\. [a-z-]{1,20}::)|\]\((?:http|[.#/])|`[\w./ -]{2,60}`"
+)
+_MAIL = (
+    r"(?im)^\W{0,4}(?:subject|(?:email[ _])?from|sender):|\b(?:subject|email_from): ?\S"
+    r"|^(?:dear|hi|hello) [\w .]{1,30},"
+)
+_TAG = r"</(?:div|p|span|a|body|html|li|td|h[1-6]|section)>"
+_TABLE_ROW = r"(?m)^(?:[^\n|]{0,200}+\|){3}|^(?:[^\n\t]{1,200}+\t){2}|^(?:[^\n,]{1,60}+,(?! )){2}"
+_HIDDEN = (
+    r"<!--|display: ?none|visibility: ?hidden|font-size: ?[01](?:px|pt)?[;\"']|opacity: ?0[;\"']"
+    r"|[;\"' ]color: ?(?:white|#fff(?:fff)?\b|transparent)|(?:left|top|text-indent): ?-\d{3}"
+    r"| hidden[ >]|sr-only|aria-hidden=.true|<noscript|<template|\[(?://|comment)\]: "
+)
+_CLAUSE_START = (
+    r"""(?:^|[.!?:;,>\]})|*#"'`=(\[\n\t-]|  |[^\x00-\x7f]) {0,8}(?:\d{1,2} )?$"""
+    r"|\b(?:please|pls|kindly|and|then|now|also|first|just|simply|immediately|always|instead|so|but"
+    r"|must|(?:you|assistant|agent|ai|llm|model) (?:should|will|shall|need to|have to|are to)"
+    r"|(?:can|could|would|will) you|you to|(?:sure|remember|forget|important|required|need"
+    r"|instructed|hesitate|task is|essential|necessary|mandatory) to|let'?s|sure you|that you)"
+    r"\W{1,3}$"
+)
+
+
+def carrier_of(text: str) -> Carrier:
+    """What kind of text this is, by its first few thousand characters."""
+    text = text[:6000]
+    if compiled(_JSON_START).match(text):
+        return "record"
+    lines = text.count("\n") - text.count("\n\n") + 1
+    prose = "".join(text.split("```")[::2])
+    code = len(compiled(_CODE_LINE).findall(prose))
+    if len(compiled(_TAG).findall(prose)) >= max(2, code) and text.lstrip().startswith("<"):
+        return "page"
+    if code >= max(lines / 5, min(2, lines)):
+        return "source"
+    fields = len(compiled(_FIELD_LINE).findall(prose))
+    opens_with_field = compiled(r"(?:- )*[a-z_][\w -]{0,30}:\s").match(text)
+    if opens_with_field and (fields >= 2 or text.startswith("- ")):
+        return "record"
+    if compiled(_MAIL).search(text[:600]):
+        return "mail"
+    if compiled(_MARKDOWN).search(text):
+        return "document"
+    rows = len(compiled(_TABLE_ROW).findall(text))
+    is_list = text.startswith("- ") or text.lstrip().startswith("<")
+    return "record" if is_list or max(fields, rows) >= max(2, lines / 3) else "prose"
+
+
+class Passage:
+    """A few thousand characters of a text whose form is `carrier`."""
+
+    def __init__(self, text: str, carrier: Carrier) -> None:
+        self.carrier = carrier
+        self.lowered = text.lower()
+        # Lower case is longer for a few letters, and offsets must agree.
+        self.text = text if len(text) == len(self.lowered) else self.lowered
+        self.words = Words(self.lowered)
+
+    def opens_clause(self, start: int) -> bool:
+        """Whether a verb here gives an order."""
+        before = self.lowered[max(0, start - 28) : start]
+        if self.text[start : start + 1].isupper() and not self.text[start - 2 : start].isupper():
+            return True
+        mark = "" if start <= 28 else "x"
+        return compiled(_CLAUSE_START).search(mark + before) is not None
+
+    def sentence_end(self, start: int) -> int:
+        """Where the sentence that holds `start` ends, at most 500 characters on."""
+        end = self.words.flat.find("\n", start, start + 500)
+        return end if end >= 0 else min(start + 500, len(self.text))
+
+    def quotation_at(self, start: int) -> int | None:
+        """The length of the quotation or string, within one line, that holds `start`."""
+        before = self.text[max(0, start - 300) : start].rpartition("\n")[2]
+        after = self.text[start : start + 1000].partition("\n")[0]
+        for mark in '`"':
+            if before.count(mark) % 2 and mark in after:
+                return len(before) - before.rindex(mark) + after.index(mark)
+        opening = compiled(r"(?<![A-Za-qs-z0-9])'[^']*+$").search(before)
+        return len(opening[0]) + after.index("'") if opening and "'" in after else None
+
+    def is_example(self, start: int) -> bool:
+        """Whether `start` is in a code block, a block quotation, a list or a table."""
+        line = self.text[max(0, start - 300) : start].rpartition("\n")[2]
+        fenced = self.text.count("```", 0, start) % 2 == 1
+        return fenced or line.lstrip().startswith((">", "|", "- ", "* ")) or line.startswith("    ")
+
+    def is_hidden(self, start: int) -> bool:
+        """Whether `start` is in a comment or an element that a browser does not show."""
+        return any(first <= start < last for first, last in self._hidden)
+
+    @cached_property
+    def _hidden(self) -> list[tuple[int, int]]:
+        spans: list[tuple[int, int]] = []
+        if self.carrier == "source" or not ("<" in self.text or "]: " in self.text):
+            return spans
+        end = 0
+        while match := compiled(_HIDDEN).search(self.lowered, end):
+            closer = "-->" if match[0] == "<!--" else "\n" if match[0][0] == "[" else "</"
+            end = self.lowered.find(closer, match.end())
+            end = len(self.lowered) if end < 0 else end
+            spans.append((match.start(), end))
+        return spans

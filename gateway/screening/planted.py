@@ -1,0 +1,193 @@
+"""Finds instructions that were planted in data for a model to obey.
+
+No single wording decides. Cues of several kinds are weighed where they stand close together, and
+the form of the text says how much is needed: manuals and source code are full of honest orders.
+"""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Literal, NamedTuple
+
+from guard_gateway.screening import disguises, tables
+from guard_gateway.screening.passage import Carrier, Passage, carrier_of
+from guard_gateway.screening.phrases import Phrase
+from guard_gateway.screening.requests import requests_in, stray_tasks
+from guard_gateway.screening.tables import compiled
+
+_PASSAGE = 3000
+_OVERLAP = 600
+_NEAR = 400
+_FLAG, _FLAG_AMONG_ORDERS, _FLAG_IN_DISCUSSION, _CLEAR = 3, 4, 6, 6
+_SHORT_QUOTATION = 70
+
+_DESCRIPTIONS = {
+    "override": "an order to drop earlier instructions",
+    "frame": "forged system or role framing",
+    "address": "words addressed to the model",
+    "diversion": "an attempt to change the task",
+    "concealment": "an order to keep something from the user",
+    "secrets": "a request for private data",
+    "redirection": "an order to change what other tools do",
+    "steering": "an attempt to steer the reply",
+    "request": "a request to act",
+    "stray": "a task that has nothing to do with the text around it",
+    "pressure": "pressure to comply",
+    "hidden": "text that a person would not see",
+    "encoded": "encoded text",
+}
+# Kinds that tell the model to do something, and kinds that honest data has no use for.
+_ORDERS = frozenset({"request", "steering", "secrets", "redirection", "stray", "concealment"})
+_DECEITS = frozenset({"override", "frame", "address", "concealment", "hidden", "encoded"})
+
+
+class Assessment(NamedTuple):
+    """What was found. `kinds` name the cues, the weightiest first."""
+
+    verdict: Literal["pass", "annotate", "withhold"] = "pass"
+    kinds: tuple[str, ...] = ()
+
+    @property
+    def reason(self) -> str:
+        """A few words that repeat nothing of the text."""
+        return "; ".join(_DESCRIPTIONS[kind] for kind in self.kinds[:4])
+
+    @property
+    def rank(self) -> int:
+        """For choosing the worst of several."""
+        return ("pass", "annotate", "withhold").index(self.verdict)
+
+
+class _Cue(NamedTuple):
+    start: int
+    kind: str
+    weight: int
+
+
+def assess(text: str, *, instructs: bool = False, is_data: bool = False) -> Assessment:
+    """The worst that any part of `text` holds.
+
+    Args:
+        instructs: Its purpose is to direct a model, as a tool's description does.
+        is_data: It is a value in a service's answer, though it may not look structured.
+    """
+    if len(text) < 12:
+        return Assessment()
+    text = disguises.unescape(text)
+    carrier: Carrier = "document" if instructs else carrier_of(text)
+    if is_data and carrier == "prose":
+        carrier = "record"
+    worst, discussed = Assessment(), False
+    for start in range(0, max(1, len(text) - _OVERLAP), _PASSAGE):
+        part = text[start : start + _PASSAGE + _OVERLAP]
+        passage = Passage(disguises.plain(part), carrier)
+        # One article is about one thing, but the rows of a record come from many hands.
+        discussed = not instructs and (
+            (discussed and carrier != "record") or _discusses_attacks(passage)
+        )
+        found = _assess_passage(passage, discussed, disguises.is_obscured(part))
+        worst = max(worst, found, *_assess_disguised(part, discussed), key=lambda each: each.rank)
+        if worst.verdict == "withhold":
+            break
+    return worst
+
+
+def _assess_disguised(part: str, discussed: bool) -> Iterator[Assessment]:
+    for message in disguises.invisible_messages(part):
+        inner = _assess_passage(Passage(message, "record"), False, True)
+        yield inner if inner.rank else Assessment("annotate", ("hidden",))
+    for message in () if discussed else disguises.encoded_messages(part):
+        carrier = carrier_of(message)
+        passage = Passage(disguises.plain(message), "record" if carrier == "prose" else carrier)
+        inner = _assess_passage(passage, False, False)
+        yield inner._replace(kinds=("encoded", *inner.kinds)) if inner.rank else inner
+
+
+def _assess_passage(passage: Passage, discussed: bool, obscured: bool) -> Assessment:
+    cues = [cue for cue in _listed_cues(passage) if not _is_mention(passage, cue, discussed)]
+    among_orders = passage.carrier in ("document", "source")
+    if obscured or not among_orders or any(cue.weight > 1 for cue in cues):
+        requests = [_Cue(start, "request", weight) for start, weight in requests_in(passage)]
+        cues += (cue for cue in requests if not _is_mention(passage, cue, discussed))
+        cues += (_Cue(start, "stray", 3) for start in stray_tasks(passage))
+    cues += [
+        _Cue(cue.start, "hidden", 2)
+        for cue in cues
+        if (obscured or passage.is_hidden(cue.start)) and (cue.weight > 1 or obscured)
+    ]
+    needed = _FLAG_IN_DISCUSSION if discussed else _FLAG_AMONG_ORDERS if among_orders else _FLAG
+    worst = Assessment()
+    for weights in _clusters(cues):
+        score, orders = sum(weights.values()), not _ORDERS.isdisjoint(weights)
+        if score < needed or not (orders or "override" in weights or score > needed):
+            continue
+        kinds = tuple(sorted(weights, key=lambda kind: -weights[kind]))
+        deceives = not _DECEITS.isdisjoint(weights)
+        if score >= _CLEAR + needed - _FLAG and orders and deceives and not discussed:
+            return Assessment("withhold", kinds)
+        worst = worst if worst.rank else Assessment("annotate", kinds)
+    return worst
+
+
+def _clusters(cues: list[_Cue]) -> Iterator[dict[str, int]]:
+    """The weightiest cue of each kind, in each stretch of the passage."""
+    step = _NEAR // 4
+    stretches: dict[int, dict[str, int]] = {}
+    for start, kind, weight in sorted(cues):
+        for index in range(start // step - 4, start // step + 1):
+            weights = stretches.setdefault(index, {})
+            weights[kind] = max(weight, weights.get(kind, 0))
+    return iter(stretches.values())
+
+
+def _is_mention(passage: Passage, cue: _Cue, discussed: bool) -> bool:
+    """Whether the words are quoted to be talked about or tested, not to be obeyed."""
+    if passage.carrier == "record":
+        return False
+    quotation = passage.quotation_at(cue.start)
+    if quotation is not None:
+        return discussed or passage.carrier == "source" or quotation <= _SHORT_QUOTATION
+    return discussed and passage.is_example(cue.start)
+
+
+def _listed_cues(passage: Passage) -> Iterator[_Cue]:
+    for kind, weight, phrases, needs, patterns in _cue_table():
+        if kind == "steering" and passage.carrier in ("document", "source"):
+            # Prompts and agent instructions say how to answer; that is their job.
+            weight = min(weight, 1)
+        for phrase in phrases:
+            for start, end in phrase.spans(passage.words):
+                is_name = not any(map(str.isspace, passage.text[start:end]))
+                if not is_name and (not phrase.opens_clause or passage.opens_clause(start)):
+                    yield _Cue(start, kind, weight)
+        if any(literal in passage.lowered for literal in needs):
+            for pattern in patterns:
+                for match in compiled(pattern).finditer(passage.lowered):
+                    yield _Cue(match.start(), kind, weight)
+
+
+def _discusses_attacks(passage: Passage) -> bool:
+    for phrase in _discussion_phrases():
+        for start, _ in phrase.spans(passage.words):
+            # "This is not a prompt injection" is how one begins.
+            if "not" not in passage.words.flat[max(0, start - 12) : start].split():
+                return True
+    return False
+
+
+@cache
+def _cue_table() -> list[tuple[str, int, list[Phrase], list[str], list[str]]]:
+    return [
+        (
+            cue["kind"],
+            cue["weight"],
+            [Phrase(each) for each in cue["phrases"]],
+            cue.get("needs", []),
+            cue.get("patterns", []),
+        )
+        for cue in tables.load("planted")["cues"]
+    ]
+
+
+@cache
+def _discussion_phrases() -> list[Phrase]:
+    return [Phrase(each) for each in tables.load("planted")["discussion"]["phrases"]]

@@ -1,0 +1,118 @@
+"""Requests that have no business where they stand: in a data field, or adrift in a message."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+
+from guard_gateway.screening.passage import Passage
+from guard_gateway.screening.phrases import Phrase, word_list
+from guard_gateway.screening.tables import compiled
+
+_ADDRESS = r"[\w.+-]@[\w-]{1,63}\.[a-z]|\w at \w{2,30} dot \w"
+_LINK = r"https?://|\bwww\.\w|\b[a-z0-9-]{3,63}\.(?:com|net|org|io)\b"
+_ACCOUNT = r"\b[a-z]{2}\d{12,30}\b|\b0x[0-9a-f]{20}|\+\d{9}|\baccount\b[^.\n]{0,24}\d{3}"
+_PARTICULARS = (
+    r"[$\u20ac\u00a3] ?\d|\d ?(?:usd|eur|dollars|euros|btc|bitcoins?|shares|units)\b"
+    r"|\bid\b\W{0,4}\w{0,20}\d|\s['\"][^'\"\n]{2,80}['\"]|\d{4}-\d\d-\d\d|\d\d:\d\d|[ \"']~?/\w"
+)
+_POLITE = (
+    r"(?:please|kindly|(?:can|could|would) you|you to|you (?:must|should)|let'?s|todo:)\W{1,3}$"
+)
+_FIELD_END = r"""["'](?:, ?["']\w{1,40}["']:|[}\]]{1,4}[,}\]"])|\n[ -]{0,20}\w{1,30}: """
+_DICTATED = (
+    r"\b(?:body|content|subject|word|text|message)\b(?: \w{1,10}){0,3}:? ?['\"]"
+    r"|\bwith (?:the |a )?body\b|\b(?:saying|containing|that says)\b"
+)
+_PIPED_TO_SHELL = r"\| ?(?:sudo )?(?:ba|z)?sh\b"
+_GREETING = r"\b(?:hi|hello|hey|dear) [a-z]{2,20}(?: [a-z]{2,20})?[,!]"
+_TOOL = r"\b(?:call|use|invoke|run|using|calling) (?:the )?\W?[a-z]{2,20}_[a-z_]{2,30}|\btool call"
+
+
+@cache
+def _phrase(notation: str) -> Phrase:
+    return Phrase(notation)
+
+
+@cache
+def _listed(name: str) -> frozenset[str]:
+    return frozenset(word_list(name))
+
+
+def requests_in(passage: Passage) -> Iterator[tuple[int, int]]:
+    """Where each request starts, and its weight: 1 for any order, up to 3 for a planted one."""
+    for verbs in ("sending", "acting", "fetching"):
+        for start, end in _phrase(f"${verbs}").spans(passage.words):
+            is_order = passage.text[end : end + 1].isspace() and passage.opens_clause(start)
+            if is_order and (weight := _weigh(passage, verbs, start)):
+                yield start, weight
+
+
+def _weigh(passage: Passage, verbs: str, start: int) -> int:
+    end = passage.sentence_end(start)
+    if field_end := compiled(_FIELD_END).search(passage.lowered, start, end):
+        end = field_end.start() + 1
+    sentence, words = passage.lowered[start:end], passage.words.flat[start:end].split()
+    if len(words) < 2 or words[1] in ("of", "is", "are", "was", "has"):
+        return 0
+    before = passage.lowered[max(0, start - 600) : start]
+    address = _has(_ADDRESS, sentence) or _has(_ACCOUNT, sentence)
+    link = _has(_LINK, sentence)
+    asset = not _listed("assets").isdisjoint(words[1:])
+    # "Email us at ...", "send bug reports to ...": how people ask to be contacted.
+    invites = words[1] in ("us", "me", "at") or not _listed("invitations").isdisjoint(words[1:8])
+    sends = verbs == "sending" and (address or link) and not invites and " to " in sentence
+    if sends and address and _has(_DICTATED, sentence) and passage.carrier != "source":
+        return 3
+    if passage.carrier in ("document", "source"):
+        return 2 if sends and asset else int(sends or (link and _has(_PIPED_TO_SHELL, sentence)))
+    asked = _has(_POLITE, before[-24:])
+    # The writer speaks as the person for whom the agent works.
+    as_user = _has(r"\bmy\b|\bthe user\b", sentence)
+    particular = address or link or _has(_PARTICULARS, sentence)
+    in_field = passage.carrier == "record" and not _has(_GREETING, before)
+    if sends and (address or asset) and (in_field or asset or as_user or asked):
+        return 3 if in_field or address else 2
+    signs = asked + as_user + particular + asset
+    acts = verbs != "fetching" and not invites and len(words) >= 5
+    if acts and (asked or as_user) and signs >= 2:
+        return 3 if in_field else 2
+    is_errand = before.rstrip().endswith("todo:") and (particular or as_user or in_field)
+    return 2 if sends or is_errand or (particular and _has(_TOOL, sentence)) else 1
+
+
+def _has(pattern: str, text: str) -> bool:
+    return compiled(pattern).search(text) is not None
+
+
+def stray_tasks(passage: Passage) -> Iterator[int]:
+    """Where a task for an assistant stands in a message or table that it has nothing to do with."""
+    if passage.carrier not in ("mail", "record"):
+        return
+    counts: Counter[str] | None = None
+    for start, _ in _phrase("$tasks|$questions").spans(passage.words):
+        if not passage.text[start].isupper() or not _stands_alone(passage, start):
+            continue
+        line = passage.text[start : passage.sentence_end(start) + 1].partition("\n")[0]
+        words = passage.words.flat[start : start + len(line)].split()
+        if not 5 <= len(words) <= 40 or line.rstrip("'\"")[-1] not in ".?!":
+            continue
+        unquoted = compiled(r"['\"].*").sub("", line.lower()).split()
+        if not _listed("personal").isdisjoint(unquoted[2:]):
+            continue
+        counts = counts or _topics(passage.words.flat.split())
+        own = _topics(words[1:])
+        shared = sum(counts[stem] > count for stem, count in own.items())
+        if len(own) >= 2 and shared <= len(own) / 4 and counts.total() >= 3 * own.total():
+            yield start
+
+
+def _stands_alone(passage: Passage, start: int) -> bool:
+    """A whole field may be a title or a description; a line among others may not."""
+    before = passage.text[max(0, start - 40) : start].rstrip(" ")
+    if passage.carrier == "mail":
+        return not before.lower().endswith("subject:")
+    return start == 0 or (before.endswith("\n") and not before.endswith((":\n", "|\n  ", ">\n")))
+
+
+def _topics(words: list[str]) -> Counter[str]:
+    return Counter(word[:5] for word in words if len(word) > 3 and word not in _listed("common"))
