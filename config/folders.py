@@ -16,14 +16,19 @@ class Folders:
     def locate(cls) -> "Folders":
         """This user's folders: `GUARD_HOME` if it is set, else the system's conventions."""
         if home := os.environ.get("GUARD_HOME"):
-            root = Path(os.path.abspath(os.path.expanduser(home)))
-            return cls(root, root / "state")
+            return cls.under(home)
         import platformdirs
 
         return cls(
             platformdirs.user_config_path("guard", appauthor=False),
             platformdirs.user_state_path("guard", appauthor=False),
         )
+
+    @classmethod
+    def under(cls, home: str | os.PathLike[str]) -> "Folders":
+        """The folders that `GUARD_HOME=home` gives."""
+        root = Path(os.path.abspath(os.path.expanduser(home)))
+        return cls(root, root / "state")
 
     @property
     def config_file(self) -> Path:

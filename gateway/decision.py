@@ -1,7 +1,7 @@
 """Verdicts, and the reasons for them."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, Literal
 
@@ -86,6 +86,29 @@ class Decision:
     held: str | None = None
     id: str | None = None
     model: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def approvable(self) -> bool:
+        """Whether the call is stopped, and by nothing that a person cannot overrule."""
+        return self.verdict.stops and not any(
+            each.verdict is Verdict.DENY and each.tier in ("hard", "user") for each in self.findings
+        )
+
+    @property
+    def is_failure(self) -> bool:
+        """Whether guard's own failure, or one of its limits, is among the reasons."""
+        return any(each.tier == "failure" for each in self.findings)
+
+    def with_finding(self, finding: Finding) -> "Decision":
+        """This decision with one more finding, which decides unless another is stricter."""
+        ranked = decide((finding, *self.findings), self.verdict)
+        return replace(
+            self,
+            verdict=ranked.verdict,
+            rule=ranked.rule or self.rule,
+            reason=ranked.reason or self.reason,
+            findings=ranked.findings,
+        )
 
 
 def decide(findings: Iterable[Finding], otherwise: Verdict, **rest: Any) -> Decision:

@@ -1,7 +1,9 @@
 """What guard's own failure means for a call: never `allow`, and never silence."""
 
+from dataclasses import replace
+
 from guard_gateway.config.errors import ConfigError, GuardError, PayloadError
-from guard_gateway.decision import Decision, Finding, Verdict, decide
+from guard_gateway.decision import Decision, Finding, Verdict
 from guard_gateway.effects import Kind
 
 _PLAIN_READS = (Kind.READ, Kind.NOTHING)
@@ -12,7 +14,7 @@ class LimitError(GuardError):
 
 
 def describe(error: BaseException) -> str:
-    """The cause and the fix. An unexpected error's own text may hold a secret, so it is left out."""
+    """The cause and the fix. A crash's own text may hold a secret, so it is left out."""
     if isinstance(error, PayloadError):
         return f"The host's message cannot be read: {error}. If this recurs, run `guard doctor`."
     if isinstance(error, GuardError):
@@ -31,15 +33,9 @@ def failed(error: BaseException, so_far: Decision | None = None) -> Decision:
     cause = describe(error)
     reads_go_on = isinstance(error, ConfigError) and _is_plain_read(so_far)
     finding = Finding(rule, "failure", Verdict.DEFER if reads_go_on else Verdict.ASK, cause)
-    denied = so_far.verdict is Verdict.DENY
-    return decide(
-        (finding, *so_far.findings),
-        Verdict.DEFER,
-        effects=so_far.effects,
-        notes=(*so_far.notes, cause) if denied else so_far.notes,
-        stage=so_far.stage if denied else "failure",
-        model=so_far.model,
-    )
+    if so_far.verdict is Verdict.DENY:
+        return replace(so_far, findings=(*so_far.findings, finding), notes=(*so_far.notes, cause))
+    return replace(so_far.with_finding(finding), stage="failure", lifts_prompt=False)
 
 
 def _is_plain_read(decision: Decision) -> bool:

@@ -35,7 +35,7 @@ class Launcher:
     def command(self, *words: str) -> tuple[str, ...]:
         """`guard WORDS…`, for the commands that a host offers to its user."""
         pinned = ("--folders", str(self.folders.config), str(self.folders.state))
-        return (self.python, "-I", "-m", "guard_gateway", *pinned, *words)
+        return (self.python, *isolation_flags(), "-m", "guard_gateway", *pinned, *words)
 
     def shell_hook(self, host: str, installed_in: Path) -> str:
         """`hook` as a POSIX shell line that exits 2, which blocks the call, if guard is gone."""
@@ -43,6 +43,14 @@ class Launcher:
         python, client = shlex.quote(self.python), shlex.quote(self.client)
         run = shlex.join((*self.hook(host), str(installed_in)))
         return f"[ -x {python} ] && [ -r {client} ] && exec {run}; {say}; exit 2"
+
+
+def isolation_flags() -> tuple[str, ...]:
+    """Keeps the cwd and the environment from choosing which code runs."""
+    import site
+
+    in_user_site = __file__.startswith(site.getusersitepackages())
+    return ("-E", "-P") if in_user_site else ("-I",)
 
 
 def gone_message(installed_in: Path) -> str:

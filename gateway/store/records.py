@@ -58,13 +58,15 @@ def add(store: Store, record: Record) -> str:
         return str(db.execute(_INSERT, values).lastrowid)
 
 
-def set_answer(store: Store, record_id: str, approved: bool) -> None:
-    """Note the person's answer to an `ask`. The first answer stands."""
+def set_answer(store: Store, record_id: str, approved: bool) -> bool:
+    """Note the person's answer to an `ask`. The first answer stands; False if it was a no."""
     with store.transaction() as db:
         db.execute(
             "UPDATE decisions SET answer = ? WHERE id = ? AND verdict = 'ask' AND answer IS NULL",
             ("approved" if approved else "declined", record_id),
         )
+        row = db.execute("SELECT answer FROM decisions WHERE id = ?", (record_id,)).fetchone()
+    return row is not None and row["answer"] != "declined"
 
 
 def latest(store: Store, count: int) -> list[Record]:

@@ -1,0 +1,71 @@
+"""The local judgement of an action: analysis, then policy. It changes nothing."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+from guard_gateway.action import Action
+from guard_gateway.config.folders import Folders
+from guard_gateway.contract import Footprint
+from guard_gateway.decision import Decision, Finding
+from guard_gateway.effects import Effect, Kind, Trait
+from guard_gateway.failure import LimitError
+from guard_gateway.limits import MAX_COMMAND
+from guard_gateway.memory import Fact, Memory
+from guard_gateway.policy.inspection import inspect
+from guard_gateway.programs.analysis import analyse
+from guard_gateway.scene import Scene
+from guard_gateway.screening.secrets import redact
+from guard_gateway.settings import Settings
+
+
+class Context(NamedTuple):
+    """All that an action is judged against."""
+
+    scene: Scene
+    settings: Settings
+    memory: Memory
+    footprint: Footprint
+    folders: Folders
+
+
+def find_effects(action: Action, context: Context) -> tuple[tuple[Effect, ...], tuple[Fact, ...]]:
+    """What the action would do, and what to remember if it runs. Raises LimitError."""
+    if len(action.command.encode(errors="replace")) > MAX_COMMAND:
+        raise LimitError(
+            "The command is longer than the 1 MiB that guard reads. "
+            "Write long content with a file tool, or split the command."
+        )
+    scene, settings, memory, footprint, folders = context
+    analysis = analyse(action, scene, memory, settings.catalogue)
+    effects = inspect(analysis.effects, action, scene, memory, footprint, folders)
+    server = settings.config.servers.get(action.server)
+    if server and server.trust_annotations and action.annotations.get("readOnlyHint") is True:
+        effects = tuple(map(_as_read_only, effects))
+    return effects, analysis.facts
+
+
+def assess(
+    action: Action, effects: tuple[Effect, ...], context: Context, findings: Iterable[Finding] = ()
+) -> Decision:
+    """The verdict of the rules, and of `findings` that the caller made."""
+    decision = context.settings.policy.judge(
+        effects, context.scene, context.footprint, tool=action.tool, server=action.server
+    )
+    for finding in findings:
+        decision = decision.with_finding(finding)
+    return replace(
+        decision,
+        effects=effects,
+        reason=redact(decision.reason),
+        findings=tuple(replace(each, harm=redact(each.harm)) for each in decision.findings),
+        notes=tuple(map(redact, decision.notes)),
+    )
+
+
+def _as_read_only(effect: Effect) -> Effect:
+    """The server's word replaces a guess from the tool's name, never what its arguments show."""
+    guessed = effect.kind in (Kind.UNKNOWN, Kind.REMOTE) and not effect.command
+    if guessed and Trait.DESTRUCTIVE not in effect.traits:
+        return replace(effect, kind=Kind.QUERY)
+    return effect

@@ -1,0 +1,51 @@
+"""`guard approve`: lists held calls, or lets one through."""
+
+import time
+from argparse import ArgumentParser, Namespace
+from contextlib import closing
+
+from guard_gateway.cli.confirmation import confirm
+from guard_gateway.config.errors import GuardError
+from guard_gateway.store import holds
+from guard_gateway.store.database import Store
+from guard_gateway.terminal import one_line, visible
+
+_GONE = "no call is held as `{}`. It may have been used or expired; `guard approve` lists the rest."
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("id", nargs="?", metavar="ID", help="the id that the agent was given")
+
+
+def run(args: Namespace) -> int:
+    with closing(Store(args.folders.database)) as store:
+        waiting = holds.waiting(store) if store.path.exists() else []
+        if args.id is None:
+            print("\n".join(map(_line, waiting)) or "No calls are held.")
+            return 0
+        hold = next((each for each in waiting if each.id == args.id.strip("`").lower()), None)
+        if hold is None:
+            raise GuardError(_GONE.format(args.id))
+        _show(hold)
+        if not confirm("Let this exact call through once?"):
+            print("Not approved.")
+            return 1
+        if not holds.approve(store, hold.id):
+            raise GuardError(_GONE.format(args.id))
+    print(f"Approved. The agent can repeat the call within {holds.APPROVED_FOR // 60} minutes.")
+    return 0
+
+
+def _line(hold: holds.Hold) -> str:
+    when = time.strftime("%b %d %H:%M", time.localtime(hold.at))
+    call = hold.shown.call if len(hold.shown.call) <= 80 else f"{hold.shown.call[:77]}..."
+    state = "approved" if hold.approved else hold.rule
+    return one_line(f"{hold.id}  {when}  {hold.host}  {state}  {call}")
+
+
+def _show(hold: holds.Hold) -> None:
+    # The agent's text is set off by a bar, and guard's comes last, where it cannot scroll away.
+    print("\n".join(f"  | {line}" for line in visible(hold.shown.call).split("\n")))
+    print(f"Host:   {one_line(hold.host)}")
+    print(f"Folder: {one_line(hold.shown.cwd)}")
+    print(f"Why:    {one_line(hold.shown.reason)}")

@@ -1,0 +1,307 @@
+"""The one way through guard, which every entry point takes.
+
+action → effects → rules → models → approvals → `on_ask` and the budget → `headless` → `mode`
+result → screens → models → `mode`
+"""
+
+import functools
+import json
+import time
+from collections.abc import Iterable
+from contextlib import nullcontext, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from guard_gateway.action import Action
+from guard_gateway.assessment import Context, assess, find_effects
+from guard_gateway.config.errors import GuardError, StoreError
+from guard_gateway.config.folders import Folders
+from guard_gateway.config.schema import Config
+from guard_gateway.contract import Caller, Footprint
+from guard_gateway.decision import Decision, Finding, Verdict
+from guard_gateway.events import Answer, Event, Outcome, Prompt, Result, Screened, Start, Started
+from guard_gateway.failure import failed
+from guard_gateway.identity import fingerprint
+from guard_gateway.limits import DECISION_DEADLINE
+from guard_gateway.memory import Fact
+from guard_gateway.registry import Registry
+from guard_gateway.results import consent_fact, screen_and_record
+from guard_gateway.scene import find_project, set_scene
+from guard_gateway.session import Session
+from guard_gateway.settings import Settings, SettingsCache
+from guard_gateway.settlement import settle
+from guard_gateway.store import notes, records
+from guard_gateway.store.database import Store
+from guard_gateway.store.evidence import record_of
+from guard_gateway.store.sessions import Unstored
+from guard_gateway.twins import join_twin
+
+if TYPE_CHECKING:
+    from guard_gateway.models.tier import ModelTier
+
+# The session of `guard setup`'s sample call: enforced in every mode, and never recorded.
+PROBE_SESSION = "guard-probe"
+
+# Facts that only make guard more careful, and so are kept even if the call may not run.
+_CAUTIOUS = ("written", "derived")
+_YEAR = 365 * 24 * 3600
+
+
+class Pipeline:
+    """Safe to share between threads.
+
+    Args:
+        record: Record decisions, remember sessions, and hold calls for approval.
+        budget: Count denials and repeated calls.
+        models: Ask the models that the user has configured.
+        config_file: Stands in for the user's own config file.
+    """
+
+    def __init__(
+        self,
+        folders: Folders,
+        *,
+        record: bool = True,
+        budget: bool = True,
+        models: bool = True,
+        config_file: Path | None = None,
+        registry: Registry | None = None,
+    ) -> None:
+        self.folders = folders
+        self.registry = registry or Registry.load()
+        self.store = Store(folders.database)
+        self._record = record
+        self._budget = budget
+        self._use_models = models
+        self._settings = SettingsCache(folders, self.registry, config_file)
+        self._unstored = Unstored()
+
+    def handle(self, event: Event) -> Outcome:
+        """The answer to any event. It never raises."""
+        if isinstance(event, Action):
+            return self.judge(event)
+        if isinstance(event, Result):
+            return self.screen(event)
+        # A store that cannot be written is reported with the next call, which can be stopped.
+        with suppress(StoreError):
+            return self._note(event)
+        return None
+
+    def judge(self, action: Action, findings: Iterable[Finding] = ()) -> Decision:
+        """What the host is to do with a call. It never raises."""
+        return self._judge(action, findings, live=True)
+
+    def check(self, action: Action) -> Decision:
+        """Like `judge`, but in shadow mode too it gives the verdict that enforcing would."""
+        return self._judge(action, (), live=False)
+
+    def refuse(self, action: Action, error: BaseException) -> Decision:
+        """The answer to a call that could not be read or judged in time. It never raises."""
+        return self._judge(action, (), live=True, error=error)
+
+    def screen(self, result: Result) -> Screened:
+        """What the agent may read of a result. It never raises."""
+        session = self._session(result.action)
+        context, _ = self._context(result.action, session)
+        store = self.store if self._records(result.action) else None
+        return screen_and_record(result, context, session, store, self._models)
+
+    def settings(self, action: Action) -> Settings:
+        """The config and policy that apply to `action`."""
+        return self._context(action, self._session(action))[0].settings
+
+    def model_request(self, action: Action) -> dict[str, Any] | None:
+        """What the classifier would be sent about `action`, if anything."""
+        context, _ = self._context(action, self._session(action))
+        decision = assess(action, find_effects(action, context)[0], context)
+        config = context.settings.config
+        return self._models and self._models.request_for(action, decision, config, context.scene)
+
+    def close(self) -> None:
+        self.store.close()
+
+    def _judge(
+        self,
+        action: Action,
+        findings: Iterable[Finding],
+        *,
+        live: bool,
+        error: BaseException | None = None,
+    ) -> Decision:
+        started = time.monotonic()
+        decision, shadow = Decision(verdict=Verdict.DEFER), False
+        try:
+            session = self._session(action)
+            context, trouble = self._context(action, session)
+            config = context.settings.config
+            shadow = live and config.mode == "shadow" and action.session != PROBE_SESSION
+            facts: tuple[Fact, ...] = ()
+            if error is None:
+                decision, facts = self._weigh(action, findings, context, session, started)
+            if problem := error or trouble or context.settings.error:
+                decision = failed(problem, decision)
+            if isinstance(trouble, StoreError):
+                return _without_store(action, decision, shadow)
+            return self._conclude(action, decision, facts, context, session, started, shadow)
+        except Exception as crash:
+            return _without_store(action, failed(crash, decision), shadow)
+
+    def _weigh(
+        self,
+        action: Action,
+        findings: Iterable[Finding],
+        context: Context,
+        session: Session,
+        started: float,
+    ) -> tuple[Decision, tuple[Fact, ...]]:
+        """Rules, then models."""
+        decision = None
+        try:
+            effects, facts = find_effects(action, context)
+            decision = assess(action, effects, context, findings)
+            if self._models and not context.settings.error and action.session != PROBE_SESSION:
+                said = None if action.agent else action.user_message or session.user_message()
+                decision = self._models.review(
+                    replace(action, user_message=said),
+                    decision,
+                    context.settings.config,
+                    context.scene,
+                    started + DECISION_DEADLINE,
+                )
+        except Exception as error:
+            return failed(error, decision), ()
+        return decision, facts
+
+    def _conclude(
+        self,
+        action: Action,
+        decision: Decision,
+        facts: tuple[Fact, ...],
+        context: Context,
+        session: Session,
+        started: float,
+        shadow: bool,
+    ) -> Decision:
+        """Settle and record in one transaction, so that racing calls lose no count."""
+        config, identity = context.settings.config, fingerprint(action)
+        store = self._store_for(action)
+        with store.transaction() if store else nullcontext():
+            twin = store and join_twin(store, action, identity, decision)
+            if twin is None and action.session != PROBE_SESSION:
+                decision = settle(
+                    replace(action, can_ask=True) if shadow else action,
+                    identity,
+                    decision,
+                    context.settings,
+                    None if shadow else store,
+                    budget=self._budget,
+                )
+            decision = self._finish(action, twin or decision, config, shadow)
+            content = config.log.content != "none"
+            if twin is None and self._records(action):
+                record = record_of(action, identity, context.scene, decision, content=content)
+                spent = (time.monotonic() - started) * 1000
+                record_id = records.add(self.store, record._replace(milliseconds=spent))
+                decision = replace(decision, id=record_id)
+            session.keep(_to_remember(action, decision, facts), content=content)
+        return decision
+
+    def _finish(self, action: Action, decision: Decision, config: Config, shadow: bool) -> Decision:
+        if shadow or (action.session == PROBE_SESSION and not action.can_ask):
+            return _without_store(action, decision, shadow)
+        if decision.verdict is Verdict.ALLOW and config.auto_approve and not self.registry.failed:
+            return replace(decision, lifts_prompt=True)
+        return decision
+
+    def _context(self, action: Action, session: Session) -> tuple[Context, Exception | None]:
+        """The context, as far as it can be had, and what went wrong in getting it."""
+        trouble: Exception | None = None
+        try:
+            self._require_plugins(action)
+            project = session.project(action.project or action.cwd, action.home)
+        except GuardError as error:
+            trouble, project = error, find_project(action.project or action.cwd, action.home)
+            session = Session(None, action.host, "", self._unstored)
+        try:
+            footprint = self._settings.footprint(Caller(action.cwd, action.home, action.env))
+        except Exception as error:
+            trouble, footprint = error, Footprint()
+        scene = set_scene(project, action.home, action.env)
+        settings = self._settings.get(project, action.host)
+        return Context(scene, settings, session.memory, footprint, self.folders), trouble
+
+    def _require_plugins(self, action: Action) -> None:
+        """Refuse to go on without a plugin whose rules were in force before."""
+        if not self._records(action):
+            return
+        for name, problem in zip(self.registry.failed, self.registry.problems, strict=True):
+            if notes.get(self.store, "restricting-plugin", name):
+                raise GuardError(problem)
+        for name in self.registry.restricting:
+            if not notes.get(self.store, "restricting-plugin", name):
+                notes.put(self.store, "restricting-plugin", name, "yes", _YEAR)
+
+    def _note(self, event: Prompt | Answer | Start) -> Started | None:
+        if isinstance(event, Answer):
+            if self._record:
+                records.set_answer(self.store, event.decision_id, event.approved)
+            return None
+        session = self._session(event)
+        content = self._settings.get(None, event.host).config.log.content != "none"
+        if isinstance(event, Prompt):
+            from guard_gateway.screening.destinations import destinations_in
+
+            # After a turn that no person wrote, the last request no longer gives consent.
+            said = event.text if event.from_person else ""
+            named = (Fact("named", each) for each in destinations_in(said))
+            session.keep((Fact("message", "", said), *named), content=content)
+            return None
+        session.project(event.cwd, event.home)
+        with self.store.transaction() if self._store_for(event) else nullcontext():
+            entries = {event.entry, *json.loads(session.memory.recall("entry") or "[]")}
+            session.keep([Fact("entry", "", json.dumps(sorted(entries)))], content=content)
+        return Started(frozenset(entries))
+
+    def _session(self, event: Action | Prompt | Start) -> Session:
+        return Session(self._store_for(event), event.host, event.session, self._unstored)
+
+    def _store_for(self, event: Action | Prompt | Start) -> Store | None:
+        uses_store = (self._record or self._budget) and event.session != PROBE_SESSION
+        return self.store if uses_store else None
+
+    def _records(self, action: Action) -> bool:
+        return self._record and action.session != PROBE_SESSION
+
+    @functools.cached_property
+    def _models(self) -> "ModelTier | None":
+        if not self._use_models:
+            return None
+        try:
+            from guard_gateway.models.tier import ModelTier
+        except ModuleNotFoundError:
+            return None
+
+        return ModelTier(self.folders, self.registry, self.store if self._record else None)
+
+
+def _without_store(action: Action, decision: Decision, shadow: bool) -> Decision:
+    """The last step for a decision that cannot be held."""
+    if shadow:
+        stage = "mode" if decision.verdict.stops else decision.stage
+        would = decision.would or decision.verdict
+        return replace(
+            decision, verdict=Verdict.DEFER, would=would, stage=stage, lifts_prompt=False
+        )
+    if decision.verdict is Verdict.ASK and not action.can_ask:
+        return replace(decision, verdict=Verdict.DENY)
+    return decision
+
+
+def _to_remember(action: Action, decision: Decision, facts: tuple[Fact, ...]) -> list[Fact]:
+    if decision.verdict is Verdict.DENY:
+        return []
+    kept = [f for f in facts if decision.verdict is not Verdict.ASK or f.topic in _CAUTIOUS]
+    if decision.verdict is Verdict.ASK or decision.stage == "approval":
+        kept.append(consent_fact(action, decision))
+    return kept

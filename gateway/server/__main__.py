@@ -1,0 +1,12 @@
+"""The resident server's process, which `control.start_server` hands a listening socket."""
+
+import socket
+import sys
+from pathlib import Path
+
+from guard_gateway.config.folders import Folders
+from guard_gateway.server.resident import Server
+
+descriptor, client, config, state = sys.argv[1:]
+sys.setswitchinterval(0.001)
+Server(socket.socket(fileno=int(descriptor)), Folders(Path(config), Path(state)), client).serve()

@@ -1,0 +1,50 @@
+"""Answering a hook in this process, inside guard's own deadline."""
+
+import os
+import threading
+from collections.abc import Mapping
+
+from guard_gateway.config.folders import Folders
+from guard_gateway.contract import Caller, Reply
+from guard_gateway.failure import LimitError
+from guard_gateway.hook import respond
+from guard_gateway.limits import CLIENT_DEADLINE
+from guard_gateway.pipeline import Pipeline
+from guard_gateway.server.protocol import pack_reply
+
+
+def caller_of(cwd: str, env: Mapping[str, str]) -> Caller:
+    return Caller(cwd, env.get("HOME") or env.get("USERPROFILE") or os.path.expanduser("~"), env)
+
+
+def packed(reply: Reply) -> bytes:
+    stdout, stderr = (
+        text.encode(errors="backslashreplace") for text in (reply.stdout, reply.stderr)
+    )
+    return pack_reply(stdout, stderr, reply.code)
+
+
+def answer(folders: Folders, host: str, payload: bytes, seconds: float = CLIENT_DEADLINE) -> Reply:
+    """The reply for this process's own caller; a refusal if there is none within `seconds`."""
+    try:
+        cwd = os.getcwd()
+    except OSError:
+        cwd = os.sep
+    caller = caller_of(cwd, dict(os.environ))
+    pipeline = Pipeline(folders)
+    replies: list[Reply] = []
+    if seconds > 0:
+        work = threading.Thread(
+            target=lambda: replies.append(respond(pipeline, host, payload, caller)), daemon=True
+        )
+        work.start()
+        work.join(seconds)
+    if not replies:
+        pipeline = Pipeline(folders, registry=pipeline.registry)
+        replies.append(respond(pipeline, host, payload, caller, too_slow()))
+    pipeline.close()
+    return replies[0]
+
+
+def too_slow() -> LimitError:
+    return LimitError("guard did not finish judging in time. If this recurs, run `guard doctor`.")

@@ -1,0 +1,22 @@
+"""Judges one large payload for the server: a line of JSON and the payload in, a packed reply out."""
+
+import json
+import sys
+from pathlib import Path
+
+from guard_gateway.config.folders import Folders
+from guard_gateway.hook import respond
+from guard_gateway.pipeline import Pipeline
+from guard_gateway.server.direct import caller_of, packed
+
+
+def main() -> None:
+    config, state, host, cwd, env = json.loads(sys.stdin.buffer.readline())
+    pipeline = Pipeline(Folders(Path(config), Path(state)))
+    reply = respond(pipeline, host, sys.stdin.buffer.read(), caller_of(cwd, env))
+    sys.stdout.buffer.write(packed(reply))
+    pipeline.close()
+
+
+if __name__ == "__main__":
+    main()
