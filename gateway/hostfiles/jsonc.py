@@ -96,6 +96,13 @@ class Document:
         node = self._need(place)
         return self._text[node.start : node.end]
 
+    def span(self, place: Place) -> tuple[int, int, int]:
+        """Where the item at `place` starts, with its key, and where its value starts and ends."""
+        item = _item(self._need(place[:-1]), place[-1])
+        if item is None:
+            raise self._wrong_type(place, "present")
+        return item.start, item.node.start, item.node.end
+
     def set_source(self, place: Place, text: str) -> "Document":
         """Put `text` where the value at `place` is written."""
         node = self._need(place)

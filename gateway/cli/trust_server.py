@@ -1,0 +1,49 @@
+"""`guard trust SERVER`: shows how a server's tools have changed, and accepts that."""
+
+import difflib
+import json
+import sys
+
+from guard_gateway.config.errors import GuardError, UsageError
+from guard_gateway.store import pins
+from guard_gateway.store.database import Store
+from guard_gateway.terminal import one_line
+
+
+def trust_server(store: Store, server: str, yes: bool) -> int:
+    """Returns the exit code. Without `yes`, a person at a terminal must agree."""
+    name = one_line(server)
+    known = pins.servers(store)
+    if server not in known:
+        others = f"It has pinned: {one_line(', '.join(known))}." if known else "It has none yet."
+        raise GuardError(f"guard has pinned no tools of an MCP server named `{name}`. {others}")
+    changes = pins.changes(store, server)
+    if not changes:
+        print(f"No tool of `{name}` has changed since it was pinned.")
+        return 0
+    for change in changes:
+        print(*map(one_line, _difference(change)), "", sep="\n")
+    if not (yes or _agrees(name)):
+        print("Nothing was accepted. Calls to these tools stay held.")
+        return 1
+    pins.accept(store, server, changes)
+    print(f"Accepted from `{name}`: {one_line(', '.join(change.tool for change in changes))}.")
+    return 0
+
+
+def _difference(change: pins.Change) -> list[str]:
+    old, new = (
+        json.dumps(json.loads(definition), indent=2, ensure_ascii=False).split("\n")
+        for definition in (change.pinned, change.pending)
+    )
+    labels = (f"{change.tool}, as pinned", f"{change.tool}, now")
+    return list(difflib.unified_diff(old, new, *labels, lineterm=""))
+
+
+def _agrees(name: str) -> bool:
+    if not sys.stdin.isatty():
+        raise UsageError("Nothing was accepted. Run this in a terminal, or add --yes.")
+    try:
+        return input(f"Accept these changes to `{name}`? [y/N] ").strip().lower() in ("y", "yes")
+    except EOFError:
+        return False
