@@ -78,7 +78,7 @@ class Pipeline:
         self._unstored = Unstored()
 
     def handle(self, event: Event) -> Outcome:
-        """The answer to any event. It never raises."""
+        """The answer to any event."""
         if isinstance(event, Action):
             return self.judge(event)
         if isinstance(event, Result):
@@ -100,12 +100,14 @@ class Pipeline:
         """The answer to a call that could not be read or judged in time. It never raises."""
         return self._judge(action, (), live=True, error=error)
 
-    def screen(self, result: Result) -> Screened:
-        """What the agent may read of a result. It never raises."""
+    def screen(self, result: Result, *, live: bool = True) -> Screened:
+        """What the agent may read of a result. Unless `live`, shadow mode hides no verdict."""
         session = self._session(result.action)
         context, _ = self._context(result.action, session)
         store = self.store if self._records(result.action) else None
-        return screen_and_record(result, context, session, store, self._models)
+        screened = screen_and_record(result, context, session, store, self._models)
+        shadow = live and context.settings.config.mode == "shadow"
+        return Screened("pass", result.texts, id=screened.id) if shadow else screened
 
     def settings(self, action: Action) -> Settings:
         """The config and policy that apply to `action`."""

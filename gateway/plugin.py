@@ -1,6 +1,6 @@
 """Everything a plugin needs. Name its module in the `guard` entry-point group.
 
-A plugin implements any of the hooks in `Hooks`. Hooks only register things: guard itself combines
+A plugin implements any of the hooks in `registry.Hooks`. Hooks only register things: guard itself combines
 verdicts, so the order in which plugins load never matters.
 """
 
@@ -21,10 +21,17 @@ from guard_gateway.contract import (
     SandboxNeeds,
     Setup,
 )
+from guard_gateway.effects import Kind, Trait
 from guard_gateway.events import Answer, Event, Outcome, Prompt, Result, Start, Started
+from guard_gateway.hostfiles import jsonc
+from guard_gateway.launcher import MARKER, Launcher
+from guard_gateway.limits import HOST_TIMEOUT
 from guard_gateway.payload import maybe, need
+from guard_gateway.policy.rule import Rule
 
 __all__ = [
+    "HOST_TIMEOUT",
+    "MARKER",
     "Adapter",
     "Answer",
     "Caller",
@@ -33,6 +40,8 @@ __all__ = [
     "FileEdit",
     "Footprint",
     "Health",
+    "Kind",
+    "Launcher",
     "OffSwitch",
     "Outcome",
     "PayloadError",
@@ -41,11 +50,14 @@ __all__ = [
     "Prompt",
     "Reply",
     "Result",
+    "Rule",
     "SandboxNeeds",
     "Setup",
     "Start",
     "Started",
+    "Trait",
     "hookimpl",
+    "jsonc",
     "maybe",
     "need",
 ]

@@ -41,7 +41,7 @@ def screen_and_record(
     store: Store | None,
     models: "ModelTier | None",
 ) -> Screened:
-    """What the agent may read of `result`."""
+    """What the agent may read of `result`, unless guard is in shadow mode."""
     started, config = time.monotonic(), context.settings.config
     facts: tuple[Fact, ...] = ()
     try:
@@ -55,7 +55,7 @@ def screen_and_record(
         session.keep(facts, content=config.log.content != "none")
         if store and (screened.verdict != "pass" or screened.redacted):
             screened = _recorded(store, result, screened, context, started)
-    return Screened("pass", result.texts, id=screened.id) if config.mode == "shadow" else screened
+    return screened
 
 
 def _screen(

@@ -35,6 +35,21 @@ def load_config(
     return load(folders, project, host, hard_rules=hard, file=file)
 
 
+def compile_policy(config: Config, registry: Registry) -> Policy:
+    """Raises ConfigError if a user rule names a rule that does not exist."""
+    known = [rule.id for rule in (*shipped_rules(), *registry.rules)]
+    for each in config.rules:
+        if each.rule and each.rule not in known:
+            import difflib
+
+            nearest = difflib.get_close_matches(each.rule, known, n=1, cutoff=0)[0]
+            raise ConfigError(
+                f"A [[rules]] entry in your config names `{each.rule}`, which is not a rule. "
+                f"Did you mean `{nearest}`? `guard rules` lists them."
+            )
+    return Policy(config, registry.rules)
+
+
 class SettingsCache:
     """Settings by project and host. `file` stands in for the user's own config file."""
 
@@ -65,7 +80,7 @@ class SettingsCache:
     ) -> Settings:
         config, _, _, error = load_config(self._folders, project, host, self._file)
         try:
-            policy = Policy(config, self._registry.rules)
+            policy = compile_policy(config, self._registry)
         except ConfigError as broken:
             error, policy = broken, Policy(replace(config, rules=(), project_rules=()))
         try:

@@ -10,11 +10,10 @@ from typing import Any
 from guard_gateway.config.errors import UsageError
 from guard_gateway.config.folders import Folders
 from guard_gateway.config.loading import Key
-from guard_gateway.policy.judgement import Policy
 from guard_gateway.registry import Registry
 from guard_gateway.scene import find_project
 from guard_gateway.screening.secrets import redact
-from guard_gateway.settings import load_config
+from guard_gateway.settings import compile_policy, load_config
 from guard_gateway.terminal import one_line
 
 
@@ -36,7 +35,7 @@ def run(args: Namespace) -> int:
     )
     if loaded.error:
         raise loaded.error
-    Policy(loaded.config, Registry.load().rules)
+    compile_policy(loaded.config, Registry.load())
     settings = [
         {"key": ".".join(key), "value": value, "from": _origin(loaded.origins, key)}
         for key, value in _flatten(asdict(loaded.config), ())

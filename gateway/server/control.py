@@ -120,3 +120,5 @@ def _spawn(folders: Folders, client: str) -> None:
             start_new_session=True,
         )
         server.returncode = 0  # It outlives this process, and nobody waits for it.
+    # Policy reads this, to know when an agent signals the server.
+    (folders.runtime / "server.lock").write_text(str(server.pid))

@@ -54,7 +54,7 @@ def pack_reply(stdout: bytes, stderr: bytes = b"", code: int = 0) -> bytes:
 
 
 def unpack_reply(reply: bytes) -> tuple[bytes, bytes, int] | None:
-    """The stdout, stderr and exit code in a whole reply, TAKEN included; None if it is not whole."""
+    """The stdout, stderr and exit code in a whole reply, TAKEN included; else None."""
     if reply[:1] != TAKEN or len(reply) != 10 + int.from_bytes(reply[2:6]):
         return None
     split = 10 + int.from_bytes(reply[6:10])

@@ -1,4 +1,4 @@
-"""Judges one large payload for the server: a line of JSON and the payload in, a packed reply out."""
+"""Judges one large payload for the server: a JSON line and the payload in, a reply out."""
 
 import json
 import sys

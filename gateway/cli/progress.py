@@ -1,0 +1,15 @@
+"""A progress bar on stderr, where that is a terminal."""
+
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+from guard_gateway.terminal import console
+
+T = TypeVar("T")
+
+
+def with_progress(items: Sequence[T], description: str) -> Iterable[T]:
+    from rich.progress import track
+
+    out = console(stderr=True)
+    return track(items, description, console=out, transient=True) if out.is_terminal else items
