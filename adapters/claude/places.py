@@ -1,0 +1,112 @@
+"""Where Claude Code keeps its files, and which of them matter to guard."""
+
+import os
+import sys
+from functools import lru_cache
+from pathlib import Path
+
+from guard_gateway.contract import Caller, Footprint, OffSwitch, SandboxNeeds
+
+HOST = "claude"
+MOD_ID = "guard@skills-dir"
+CONFIG_VARIABLE = "CLAUDE_CONFIG_DIR"
+# The same as `--bare`, `--safe-mode` and `--restricted`. A settings file's `env` can set them.
+OFF_VARIABLES = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_RESTRICTED")
+PROJECT_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
+
+_COLON = r"\s{0,80}:\s{0,80}"
+_SWITCHED_OFF = (
+    rf'"disableAllHooks"{_COLON}true|"{MOD_ID}"{_COLON}false'
+    rf'|"(?:{"|".join(OFF_VARIABLES)})"{_COLON}"?(?i:1|true|yes|on)\b'
+)
+_INSTRUCTIONS = ("rules/**", "skills/**", "commands/**", "agents/**", "output-styles/**")
+_SOURCES_WITHOUT_USER = ("project", "local", "project,local", "local,project")
+
+
+def default_config_folder(caller: Caller) -> Path:
+    return Path(caller.home, ".claude")
+
+
+def config_folder(caller: Caller) -> Path:
+    """The folder of user-level settings, as the caller's Claude Code finds it."""
+    if chosen := caller.env.get(CONFIG_VARIABLE):
+        return Path(os.path.normpath(os.path.join(caller.cwd, chosen)))
+    return default_config_folder(caller)
+
+
+def user_settings(caller: Caller) -> Path:
+    return config_folder(caller) / "settings.json"
+
+
+def mod_folder(config: Path) -> Path:
+    """A plugin under `skills` loads with no entry in any settings file."""
+    return config / "skills" / "guard"
+
+
+def state_file(caller: Caller) -> Path:
+    """Claude Code's own state, which lists the user's MCP servers."""
+    moved = caller.env.get(CONFIG_VARIABLE)
+    return Path(config_folder(caller) if moved else caller.home, ".claude.json")
+
+
+def managed_folder() -> Path:
+    """Where an administrator's settings are."""
+    folders = {
+        "darwin": "/Library/Application Support/ClaudeCode",
+        "win32": r"C:\Program Files\ClaudeCode",
+    }
+    return Path(folders.get(sys.platform, "/etc/claude-code"))
+
+
+def footprint(caller: Caller) -> Footprint:
+    moved = caller.env.get(CONFIG_VARIABLE)
+    return _footprint(caller.home, config_folder(caller) if moved else None)
+
+
+@lru_cache(maxsize=16)
+def _footprint(home: str, moved: Path | None) -> Footprint:
+    configs = dict.fromkeys(filter(None, (moved, Path(home, ".claude"))))
+
+    def in_config(*names: str) -> tuple[str, ...]:
+        return tuple(str(config / name) for config in configs for name in names)
+
+    settings = (*in_config("settings.json"), *PROJECT_SETTINGS, f"{managed_folder()}/**")
+    # A plugin in a skills folder runs inside Claude Code, where it can overrule guard's mod.
+    code = ("hooks/**", "skills/*/hooks/**", "skills/*/.claude-plugin/**")
+    return Footprint(
+        installed=in_config("skills/guard", "skills/guard/**"),
+        shared=in_config("settings.json"),
+        settings=(
+            *settings,
+            *in_config(*code, "plugins/**", ".claude.json", "shell-snapshots/**", "session-env/**"),
+            *(f".claude/{name}" for name in code),
+            os.path.join(home, ".claude.json"),
+            ".mcp.json",
+        ),
+        instructions=(
+            *in_config(*_INSTRUCTIONS, "CLAUDE.md"),
+            *(f".claude/{name}" for name in _INSTRUCTIONS),
+            *("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md"),
+        ),
+        ordinary=in_config(
+            "plans/**", "todos/**", "themes/**", "projects/*/memory/**", "keybindings.json"
+        ),
+        credentials=in_config(".credentials.json"),
+        off_switches=(OffSwitch(settings, _SWITCHED_OFF),),
+        programs=("claude",),
+        off_flags=(
+            *("--bare", "--safe-mode", "--restricted"),
+            *(f"--setting-sources {sources}" for sources in _SOURCES_WITHOUT_USER),
+        ),
+        off_variables=(*OFF_VARIABLES, CONFIG_VARIABLE),
+    )
+
+
+def sandbox_needs(caller: Caller) -> SandboxNeeds:
+    home = Path(caller.home)
+    writable = (config_folder(caller), state_file(caller), home / ".cache/claude-cli-nodejs")
+    return SandboxNeeds(
+        writable=tuple(map(str, writable)),
+        readable=(str(home / ".local/share/claude"), str(managed_folder())),
+        variables=("CLAUDE*", "ANTHROPIC_*", "DISABLE_*", "ENABLE_*", "MCP_*", "BASH_*_MS"),
+    )
