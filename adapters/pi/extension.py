@@ -18,7 +18,7 @@ _SETTINGS_LINE = re.compile(r"^const GUARD = (\{.*\});(?=\r?$)", re.MULTILINE)
 def settings_for(setup: Setup, path: Path) -> dict[str, Any]:
     launcher = setup.launcher
     return {
-        "hook": list(launcher.hook("pi")),
+        "hook": [*launcher.hook("pi"), str(path)],
         "command": list(launcher.command()),
         "files": [launcher.python, launcher.client],
         "gone": gone_message(path),

@@ -13,6 +13,7 @@ class VSCodeAdapter:
     """One hook file serves both of VS Code's agent harnesses, Local and Copilot."""
 
     name = "vscode"
+    title = "VS Code"
 
     def decode(self, payload: Mapping[str, Any], caller: Caller) -> Event | None:
         from guard_gateway.adapters.vscode.protocol import decode

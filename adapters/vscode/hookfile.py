@@ -18,13 +18,18 @@ from guard_gateway.hostfiles.jsonc import read_bytes
 from guard_gateway.launcher import MARKER, Launcher, gone_message
 from guard_gateway.limits import HOST_TIMEOUT
 
-_FAILED = "guard could not answer, so this was blocked. Run `guard doctor`."
+_FAILED = (
+    "guard could not answer, so this was blocked. Run `guard doctor`. If that does not start, "
+    "install guard again and run `guard setup`, or delete guard's hook: {}"
+)
 
 
 def render(launcher: Launcher, path: Path, *, windows: bool = os.name == "nt") -> bytes:
     hooks = {}
     for event in (BEFORE, AFTER, FAILED):
-        gone, failed = (_refusal(event, reason) for reason in (gone_message(path), _FAILED))
+        gone, failed = (
+            _refusal(event, reason) for reason in (gone_message(path), _FAILED.format(path))
+        )
         line = (_powershell if windows else _posix)(launcher, gone, failed)
         keys = ("command", "powershell") if windows else ("command",)
         hooks[event] = [{"type": "command", **dict.fromkeys(keys, line), "timeout": HOST_TIMEOUT}]

@@ -72,7 +72,10 @@ def _line(task: Task, folder: str, here: Caller) -> str:
     def word(value: object) -> str:
         return _substitute(_value(value), folder, here)
 
-    kind, words = task.get("type", "shell"), [word(each) for each in maybe(task, "args", [])]
+    kind, words = (
+        task.get("type", "shell"),
+        [word(each) for each in maybe(task, "args", list[Any]())],
+    )
     cwd = word(options.get("cwd") or task.get("path") or ".")
     if task.get("command") is not None and kind == "process":
         text = " ".join(_literal(each) for each in (word(task["command"]), *words))
