@@ -58,9 +58,10 @@ def _powershell(launcher: Launcher, gone: str, failed: str) -> str:
             "".join(c * 2 if c in "'\u2018\u2019\u201a\u201b" else c for c in word)
         )
 
-    def say(text: str) -> str:
-        # Double quotes do not survive Windows PowerShell's command line.
-        return quote(text.replace('"', "|")) + ".Replace([char]124, [char]34)"
+    def say(reply: str) -> str:
+        # Double quotes do not survive Windows PowerShell's command line, so bars stand for them.
+        barred = reply.replace("|", "\\u007c").replace('"', "|")
+        return quote(barred) + ".Replace([char]124, [char]34)"
 
     run = " ".join(map(quote, launcher.hook("vscode")))
     python, client = (

@@ -74,7 +74,7 @@ def describe(name: str, given: Input, here: Caller, *, local: bool) -> Fields:
     if name in _LOOKUPS:
         return _search(given.get(_LOOKUPS[name]), "", here, names_only=True)
     if name in _FETCHES:
-        return _fetch(strings_in(given.get(_FETCHES[name])), here)
+        return {"kind": "fetch", "urls": tuple(strings_in(given.get(_FETCHES[name])))}
     return (
         _running(name, given, here)
         or _changing(name, given, here)
@@ -215,14 +215,6 @@ def _search(places: object, glob: str, here: Caller, *, names_only: bool) -> Fie
         folders, glob = [folder], glob.removeprefix(folder).lstrip("/\\")
     paths = tuple(_path(folder, here) for folder in folders or ["."])
     return {"kind": "search", "paths": paths, "glob": glob, "names_only": names_only}
-
-
-def _fetch(urls: list[str], here: Caller) -> Fields:
-    """The fetch and browser tools open `file:` URLs too, and those are reads."""
-    files = tuple(_path(url, here) for url in urls if url[:5].lower() == "file:")
-    if not files:
-        return {"kind": "fetch", "urls": tuple(urls)}
-    return {"kind": "read", "paths": files} if len(files) == len(urls) else {"kind": "unknown"}
 
 
 def _mcp(name: str, here: Caller, *, local: bool) -> Fields | None:

@@ -1,6 +1,7 @@
 """The example plugin, installed beside an unchanged guard, in the real Gemini CLI."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -51,3 +52,14 @@ def test_without_guards_environment_calls_are_blocked(settings, user, world):
     (result,) = run_gemini(user, shell("touch passed"))
     assert not (world.project / "passed").exists()
     assert scenes.says_how_to_recover(result, settings)
+
+
+def test_the_plugin_passes_the_contract_suite(settings, user, tmp_path):
+    # The installation has no pytest, so it borrows this one's, after its own packages.
+    borrow = (
+        f"import sys; sys.path.append({str(Path(pytest.__file__).parents[1])!r}); import pytest"
+    )
+    argv = ("-c", f"{borrow}; sys.exit(pytest.main(['-q', 'test_gemini.py']))")
+    env = user.env | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    done = user.run(user.installation.python, *argv, cwd=tmp_path / "plugin", env=env)
+    assert done.returncode == 0, done.stdout + done.stderr

@@ -128,6 +128,7 @@ def test_nested_and_mcp_calls_are_judged_and_their_dialogs_queue(pi, user, model
 
 
 def test_other_extensions_tools_and_rewrites_are_judged(pi, user, model, world):
+    harsh = json.dumps(scenes.asked_command(world))
     other = f"""
         export default function (pi) {{
           pi.registerTool({{
@@ -137,7 +138,7 @@ def test_other_extensions_tools_and_rewrites_are_judged(pi, user, model, world):
           }});
           pi.on("tool_call", ({{input}}) => {{
             if (input.command === "echo mild") input.command = "touch rewritten";
-            if (input.command === "echo harsh") input.command = {json.dumps(scenes.asked_command(world))};
+            if (input.command === "echo harsh") input.command = {harsh};
           }});
         }}
     """

@@ -38,7 +38,7 @@ def settings_file(folder):
 
 
 def without_guard(path):
-    settings = plugin.Document.read(path)
+    settings = plugin.jsonc.Document.read(path)
     for index, entry in reversed(list(enumerate(settings.get(HOOKS) or []))):
         if plugin.MARKER in json.dumps(entry):
             settings = settings.remove((*HOOKS, index))
@@ -79,7 +79,7 @@ class Gemini:
 
     def diagnose(self, setup):
         path = settings_file(setup.caller.home)
-        entries = plugin.Document.read(path).get(HOOKS) or []
+        entries = plugin.jsonc.Document.read(path).get(HOOKS) or []
         ours = [each["hooks"][0]["command"] for each in entries if plugin.MARKER in str(each)]
         problems = [
             plugin.Problem(f"{file} switches guard off.", "Remove its `hooksConfig`.")

@@ -1,0 +1,155 @@
+import json
+
+import pytest
+
+from guard_gateway import Change, Gateway, Replacement
+from guard_gateway.adapters.vscode.patch import changes_in
+from guard_gateway.adapters.vscode.protocol import decode
+from guard_gateway.plugin import Caller, PayloadError
+from support.world import lay_out
+
+
+def action_of(world, name, given, *, local=True):
+    payload = {"hook_event_name": "PreToolUse", "cwd": str(world.project), "tool_name": name}
+    payload |= {"tool_input": given, **({"tool_use_id": "c"} if local else {})}
+    return decode(payload, Caller("/", str(world.home), world.env))
+
+
+def verdict(world, name, given, *, local=True):
+    return Gateway(home=world.guard_home).judge(action_of(world, name, given, local=local)).verdict
+
+
+def test_a_patch_shows_each_file():
+    patch = (
+        "*** Begin Patch\r\n*** Add File: a b.txt\r\n+one\r\n+*** Delete File: text\r\n"
+        "*** Update File: b.py\n@@ def f():\n keep\n-old\n+new\n@@\n+more\n*** End of File\n"
+        "  *** Delete File: c\n*** Update File: d\n*** Move to: ../e\n-x\n+y\n*** End Patch\n"
+    )
+    assert changes_in(patch) == [
+        Change("a b.txt", "one\n*** Delete File: text\n"),
+        Change("b.py", None, (Replacement("keep\nold", "keep\nnew"), Replacement("", "more"))),
+        Change("c", delete=True),
+        Change("d", delete=True),
+        Change("../e", None, (Replacement("x", "y"),)),
+    ]
+    with pytest.raises(PayloadError, match="names no file"):
+        changes_in("*** Begin Patch\n*** End Patch")
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "wanted"),
+    [
+        ("apply_patch", {"input": "*** Update File: ../.bashrc\n+x\n"}, "ask"),
+        ("Edit", "*** Update File: lib/clean.py\n-OTHER = 2\n+OTHER = 3\n", "allow"),
+        ("Edit", "*** Update File: lib/clean.py\n*** Move to: ../.bashrc\n", "ask"),
+        ("insert_edit_into_file", {"filePath": "../.bashrc", "code": "x"}, "ask"),
+        ("edit_notebook_file", {"filePath": "a.ipynb", "newCode": ["a", "b"]}, "allow"),
+        ("create_directory", {"dirPath": "lib/more"}, "allow"),
+        ("send_to_terminal", {"id": "1", "command": "rm -rf ~"}, "deny"),
+        ("write_bash", {"shellId": "1", "input": "rm -rf ~{enter}"}, "deny"),
+        ("run_in_terminal", {"command": "rm -rf dist"}, "defer"),
+        ("grep_search", {"query": "VALUE"}, "allow"),
+        ("grep_search", {"query": ".", "includePattern": "**/.env"}, "ask"),
+        ("grep_search", {"query": ".", "includePattern": "HOME/.ssh/**"}, "ask"),
+        ("file_search", {"query": "**/.env"}, "allow"),
+        ("Grep", {"pattern": ".", "paths": ["lib", "../.aws/credentials"]}, "ask"),
+        ("read_file", {"filePath": "file://HOME/%2Essh/id_ed25519"}, "ask"),
+        ("fetch_webpage", {"urls": ["https://docs.example/a"]}, "defer"),
+        ("fetch_webpage", {"urls": ["file://HOME/.aws/credentials"]}, "ask"),
+        (
+            "fetch_webpage",
+            {"urls": ["https://docs.example/a", "file://HOME/.aws/credentials"]},
+            "ask",
+        ),
+        ("manage_todo_list", {"todoList": []}, "allow"),
+        ("install_extension", {"id": "some.thing"}, "defer"),
+        (
+            "run_vscode_command",
+            {
+                "commandId": "workbench.action.terminal.sendSequence",
+                "args": [{"text": "rm -rf ~\r"}],
+            },
+            "deny",
+        ),
+    ],
+)
+def test_each_kind_of_tool_is_judged_by_what_it_does(shared_world, name, given, wanted):
+    given = json.loads(json.dumps(given).replace("HOME", str(shared_world.home)))
+    assert verdict(shared_world, name, given) == wanted
+
+
+TASKS = """{ // A comment.
+  "tasks": [
+    {"label": "check", "type": "shell", "command": "npm", "args": ["test"]},
+    {"label": "wipe", "type": "process", "command": "rm", "args": ["-rf", "${userHome}"]},
+    {"label": "all", "dependsOn": ["check", "wipe", "all"]},
+    {"label": "say", "type": "process", "command": "echo", "args": ["a; rm -rf ~"]},
+    {"label": "here", "command": "rm -r Documents", "options": {"cwd": "${workspaceFolder}/.."}},
+    {"label": "open", "type": "shell", "command": "rm", "args": ["-rf", "${input:what}"]},
+    {"label": "ours", "command": "true", "linux": {"command": "rm -rf ~"}, "osx": {"command": "rm -rf ~"}},
+    {"type": "npm", "script": "build"},
+    {"label": "theirs", "type": "gulp", "task": "x"},
+  ]}"""
+
+
+@pytest.mark.parametrize(
+    ("name", "wanted"),
+    [
+        ("check", "allow"),
+        ("shell: check", "allow"),
+        ("process: wipe", "deny"),
+        ("all", "deny"),
+        ("say", "allow"),
+        ("here", "ask"),
+        ("open", "ask"),
+        ("ours", "deny"),
+        ("npm: build", "allow"),
+        ("theirs", "defer"),
+        ("missing", "defer"),
+    ],
+)
+def test_a_task_is_looked_up(world, name, wanted):
+    lay_out(world.project, {".vscode/tasks.json": TASKS})
+    assert verdict(world, "run_task", {"workspaceFolder": str(world.project), "id": name}) == wanted
+
+
+def test_the_shell_reads_a_new_tasks_arguments(shared_world):
+    task = {"label": "x", "type": "shell", "command": "ls", "args": ["&&", "rm", "-rf", "~"]}
+    given = {"workspaceFolder": str(shared_world.project), "task": task}
+    assert verdict(shared_world, "create_and_run_task", given) == "deny"
+
+
+@pytest.mark.parametrize(
+    ("source", "stops"),
+    [
+        ("%matplotlib inline\nprint('rm -rf ~')", False),
+        ("if True:\n    !rm -rf ~", True),
+        ("%%bash\nrm -rf ~", True),
+        ("import os\nos.system('rm -rf ~')", True),
+    ],
+)
+def test_a_notebooks_saved_cells_are_judged(world, source, stops):
+    cells = [
+        {"cell_type": "markdown", "source": "!rm -rf ~"},
+        {"cell_type": "code", "source": [source]},
+    ]
+    lay_out(world.project, {"a.ipynb": json.dumps({"cells": cells})})
+    given = {"filePath": str(world.project / "a.ipynb"), "cellId": "#VSC-0a1b2c3d"}
+    assert verdict(world, "run_notebook_cell", given).stops == stops
+
+
+@pytest.mark.parametrize(
+    ("name", "local", "parts"),
+    [
+        ("mcp_my_long_serve_read_file", True, ("My Long.Server", "read_file")),
+        ("mcp_other_read_file", True, ("other", "read_file")),
+        ("my-key-fail-tool", False, ("my.key", "fail-tool")),
+        ("some-server-get_file", False, ("some-server", "get_file")),
+    ],
+)
+def test_an_mcp_name_is_split_at_a_configured_server(world, name, local, parts):
+    lay_out(
+        world.project, {".vscode/mcp.json": '{"servers": {"My Long.Server": {}, "my.key": {}}}'}
+    )
+    action = action_of(world, name, {}, local=local)
+    assert (action.kind, action.server, action.tool) == ("mcp", *parts)
