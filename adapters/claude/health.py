@@ -90,9 +90,9 @@ def _words(line: str) -> list[str]:
 
 
 def _launcher_in(argv: Sequence[str]) -> Launcher | None:
-    """The reverse of `Launcher.hook`."""
+    """The reverse of `Launcher.hook`, which is followed by the place of the hook."""
     match argv:
-        case [python, *_, client, places.HOST, config, state] if client.endswith(MARKER):
+        case [python, *_, client, places.HOST, config, state, _] if client.endswith(MARKER):
             return Launcher(python, client, Folders(Path(config), Path(state)))
     return None
 

@@ -38,7 +38,7 @@ def files(folder: Path, launcher: Launcher) -> dict[Path, bytes]:
         "author": {"name": "guard"},
     }
     launch = {
-        "hook": launcher.hook(places.HOST),
+        "hook": (*launcher.hook(places.HOST), str(folder)),
         "command": launcher.command(),
         "files": (launcher.python, launcher.client),
         "gone": gone_message(folder),

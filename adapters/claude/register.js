@@ -76,7 +76,8 @@ async function screen($, e, next) {
     seen = calls.get(e.tool_use_id);
     calls.delete(e.tool_use_id);
   }
-  if (seen.question) await tell($, "Answer", { id: seen.question, approved: seen.ran === true });
+  // A yes needs no message: the result proves it.
+  if (seen.question && !seen.ran) await tell($, "Answer", { id: seen.question, approved: false });
   // A call that was refused, or was malformed, has no result but the host's own words.
   if (outcome.deny !== undefined || (outcome.isError && !seen.ran)) return outcome;
   const { tool, tool_use_id, agentId, ...input } = e;

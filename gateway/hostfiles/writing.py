@@ -57,17 +57,26 @@ def apply(edits: Iterable[FileEdit], folders: Folders) -> list[FileEdit]:
     return changes
 
 
+def is_own_link(path: Path, folders: Folders) -> bool:
+    """Whether `link` made `path`, and it still points where it did."""
+    return path.is_symlink() and _Ledger(backups(folders)).is_as_written(path, _pointer(path))
+
+
 def link(path: Path, target: Path | None, folders: Folders) -> None:
     """Make `path` a symbolic link to `target`, or with None remove that link. Raises OSError."""
     ledger = _Ledger(backups(folders))
     if path.is_symlink():
         path.unlink()
-    if target is None:
-        ledger.remove_empty_folders()
-    else:
+    if target is not None:
         ledger.make_folder(path.parent)
         path.symlink_to(target)
+    ledger.wrote(path, _pointer(path) if target else None)
+    ledger.remove_empty_folders()
     ledger.save()
+
+
+def _pointer(path: Path) -> bytes:
+    return os.fsencode(path.readlink())
 
 
 def _change(edit: FileEdit, before: bytes | None, ledger: "_Ledger") -> None:
@@ -143,6 +152,9 @@ class _Ledger:
     def created(self, target: Path) -> bool:
         return str(target) in self._created
 
+    def is_as_written(self, target: Path, current: bytes) -> bool:
+        return self._written.get(str(target)) == _digest(current)
+
     def settle(self, edit: FileEdit, current: bytes | None) -> bytes | None:
         """The original content, if the edit amounts to it; otherwise the edit's own."""
         target = Path(os.path.realpath(edit.path))
@@ -150,8 +162,7 @@ class _Ledger:
             return edit.content
         if self.created(target) and _say_the_same(edit.content, b""):
             return None
-        untouched = self._written.get(str(target)) == _digest(current)
-        original = read_bytes(self._backup(target)) if untouched else None
+        original = read_bytes(self._backup(target)) if self.is_as_written(target, current) else None
         if original is not None and _say_the_same(edit.content, original):
             return original
         return edit.content
@@ -161,7 +172,7 @@ class _Ledger:
         self._make_own_folder()
         if current is None:
             self._created.add(str(target))
-        elif self._written.get(str(target)) != _digest(current):
+        elif not self.is_as_written(target, current):
             _replace(self._backup(target), current, new_mode=0o600)
 
     def wrote(self, target: Path, content: bytes | None) -> None:

@@ -23,11 +23,7 @@ VENV = ".local/share/guard/venv"
 def readme_steps(source):
     """The three steps of the README's install line, with `source` in place of the checkout."""
     lines = (CHECKOUT / "README.md").read_text().splitlines()
-    line = next((each for each in lines if "-m venv" in each and "guard setup" in each), None)
-    line = (
-        line
-        or f"python3 -m venv ~/{VENV} && ~/{VENV}/bin/pip install -q . && ~/{VENV}/bin/guard setup"
-    )
+    line = next(each for each in lines if "-m venv" in each and "guard setup" in each)
     create, install, setup = line.strip().split(" && ")
     assert install.endswith(" .")
     return create, install.removesuffix(".") + shlex.quote(str(source)), setup

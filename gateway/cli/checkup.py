@@ -1,0 +1,110 @@
+"""What `setup`, `status` and `doctor` find out about the hosts and about guard itself."""
+
+import os
+import subprocess
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from guard_gateway.config.errors import GuardError
+from guard_gateway.config.folders import Folders
+from guard_gateway.config.loading import Loaded
+from guard_gateway.contract import Adapter, Caller, Health, Probe, Problem, Setup
+from guard_gateway.failure import describe
+from guard_gateway.hostfiles.wrapping import WrapsServers
+from guard_gateway.launcher import Launcher
+from guard_gateway.limits import HOST_TIMEOUT
+from guard_gateway.registry import Registry
+from guard_gateway.scene import find_project
+from guard_gateway.screening.secrets import redact
+from guard_gateway.settings import SettingsCache, load_config
+from guard_gateway.store import records
+from guard_gateway.store.database import Store
+
+
+def title_of(adapter: Adapter) -> str:
+    """The host's name for people."""
+    return str(getattr(adapter, "title", adapter.name))
+
+
+def is_protected(health: Health) -> bool:
+    return health.installed and all(problem.warning for problem in health.problems)
+
+
+class Checkup:
+    """This user's hosts, seen from the current folder."""
+
+    def __init__(self, folders: Folders, flags: frozenset[str] = frozenset()) -> None:
+        self.folders = folders
+        self.registry = Registry.load()
+        self.caller = Caller(os.getcwd(), os.path.expanduser("~"), dict(os.environ))
+        self.setup = Setup(self.caller, Launcher.current(folders), flags)
+        self.project = find_project(self.caller.cwd, self.caller.home)
+        adapters = self.registry.adapters
+        self.wrappers = [each for each in adapters.values() if isinstance(each, WrapsServers)]
+        self.hosts = {name: a for name, a in adapters.items() if not isinstance(a, WrapsServers)}
+
+    def health(self, adapter: Adapter) -> Health:
+        """The adapter's diagnosis. If it fails, the host does not count as protected."""
+        try:
+            return adapter.diagnose(self.setup)
+        except Exception as error:
+            problem = Problem(describe(error), f"Then run `guard setup {adapter.name}`.")
+            return Health(present=True, installed=True, problems=(problem,))
+
+    def proven_health(self, adapter: Adapter) -> Health:
+        """`health`, keeping only the probes that succeed. Each of the others is a problem."""
+        health = self.health(adapter)
+        faults = {probe: self._fault_in(probe) for probe in health.probes}
+        fix = f"Mend any other problem shown here, then run `guard setup {adapter.name}`."
+        failures = [Problem(f"A sample call failed: {why}", fix) for why in faults.values() if why]
+        passed = tuple(probe for probe, why in faults.items() if not why)
+        return replace(health, problems=(*health.problems, *failures), probes=passed)
+
+    def mark_of(self, adapter: Adapter) -> Path:
+        """Exists while the host is meant to be protected, so that a lost hook can be told."""
+        return self.folders.state / "hosts" / adapter.name
+
+    def config(self, host: str = "") -> Loaded:
+        return load_config(self.folders, self.project, host, None)
+
+    def last_calls(self) -> dict[str, float]:
+        """When each host last called. Raises StoreError."""
+        store = Store(self.folders.database)
+        try:
+            return records.last_calls(store)
+        finally:
+            store.close()
+
+    def own_problems(self) -> Iterator[Problem]:
+        """What is wrong with guard's plugins, config and record."""
+        for problem in self.registry.problems:
+            yield Problem(problem, "Mend it in the Python environment that holds guard.")
+        if error := SettingsCache(self.folders, self.registry, None).get(self.project, "").error:
+            yield Problem(str(error), "Correct it. Until then, all but plain reads ask.")
+        for ignored in self.config().ignored:
+            what = f"In this project's .guard.toml, {ignored}."
+            yield Problem(what, "See `guard config` and `guard trust`.", warning=True)
+        try:
+            self.last_calls()
+        except GuardError as broken:
+            yield Problem(str(broken), "Until the record works again, calls ask.")
+
+    def _fault_in(self, probe: Probe) -> str | None:
+        try:
+            done = subprocess.run(
+                probe.argv,
+                input=probe.stdin.encode(),
+                capture_output=True,
+                timeout=HOST_TIMEOUT,
+                check=False,
+            )
+        except subprocess.TimeoutExpired:
+            return f"there was no answer in {HOST_TIMEOUT} seconds."
+        except OSError as error:
+            return f"{probe.argv[0]} cannot be started ({error.strerror})."
+        reply = (done.stdout + done.stderr).decode(errors="replace").strip()
+        if probe.expect in reply:
+            return None
+        shown = f"said: {redact(reply)[:300]}" if reply else "said nothing."
+        return f"{probe.argv[0]} exited with {done.returncode} and {shown}"
