@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from guard_gateway.gitconfig import read_settings
 
-_USUAL_DEFAULTS = frozenset({"main", "master", "trunk", "develop"})
+USUAL_DEFAULTS = frozenset({"main", "master", "trunk", "develop"})
 
 
 class Repository(NamedTuple):
@@ -48,7 +48,7 @@ class Repository(NamedTuple):
             _text(os.path.join(remotes, name, "HEAD")).partition(f"refs/remotes/{name}/")[2]
             for name in _names_in(remotes)
         } - {""}
-        return frozenset({*heads, "main", "master"}) if heads else _USUAL_DEFAULTS
+        return frozenset({*heads, "main", "master"}) if heads else USUAL_DEFAULTS
 
     def has_ref(self, ref: str) -> bool:
         """Whether the full name `ref`, such as `refs/tags/v1`, exists."""

@@ -5,13 +5,18 @@ that moment, so that `git switch -c theirs || git switch theirs` claims nothing.
 """
 
 import os
+import re
 import time
+from collections.abc import Iterable
 
+from guard_gateway.effects import Effect
 from guard_gateway.memory import Fact, Memory, Topic
 from guard_gateway.repository import Repository, find_repository
 
 # A reflog has whole seconds, and a file system's clock may lag a little.
 _CLOCK_SLACK = 2
+
+OPENS_REQUEST = "opens it"
 
 
 def claim(topic: Topic, key: str) -> Fact:
@@ -56,3 +61,16 @@ def owns_worktree(root: str, memory: Memory) -> bool:
     except OSError:
         return False
     return linked >= float(claimed) - _CLOCK_SLACK
+
+
+def opened_requests(effects: Iterable[Effect], output: str) -> list[Fact]:
+    """What to remember from the output of a call with these effects: the request that it opened."""
+    if not any(effect.detail == OPENS_REQUEST for effect in effects) or "already exists" in output:
+        return []
+    addresses = re.findall(r"(?m)^ ?(https://\S{1,200}/(?:pull|merge_requests)/(\d+))\s*$", output)
+    return [claim("pull-request", key) for address in addresses[-1:] for key in address]
+
+
+def owns_request(name: str, memory: Memory) -> bool:
+    """Whether the session opened the pull request with this number or URL."""
+    return memory.recall("pull-request", name.lstrip("#!")) is not None

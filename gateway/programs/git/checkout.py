@@ -1,0 +1,180 @@
+"""The checkout that one git command works on, as earlier commands of the call have left it."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+
+from guard_gateway.effects import Kind, Source, Trait
+from guard_gateway.gitconfig import read_settings
+from guard_gateway.programs.call import Call
+from guard_gateway.programs.git import ownership
+from guard_gateway.programs.git.worktree import Unsaved, unsaved_work
+from guard_gateway.repository import USUAL_DEFAULTS, Repository, find_repository, open_repository
+from guard_gateway.shell.commands import Value
+
+# How the memory marks a path that the session created.
+OWN = "own"
+
+_MAX_RUNS = 8
+_SKIPPING_VARIABLES = {"HUSKY": "0", "LEFTHOOK": "0", "HUSKY_SKIP_HOOKS": "1"}
+
+
+class Checkout:
+    """Reports git's effects.
+
+    Attributes:
+        repository: None if there is none, or the folder is not known.
+        root: The checkout's root, else the working folder.
+        given: The settings on the command line and in the environment.
+    """
+
+    def __init__(
+        self,
+        call: Call,
+        given: Mapping[str, str],
+        git_dir: Value | None = None,
+        work_tree: Value | None = None,
+    ) -> None:
+        self.call = call
+        self.given = given
+        self.notes: dict[str, str] = getattr(call, "notes", {})
+        folder = call.resolve(work_tree or Value("."))
+        own_files = call.resolve(git_dir) if git_dir else None
+        self.repository: Repository | None = None
+        if folder and own_files:
+            self.repository = open_repository(folder, own_files)
+        elif folder and not git_dir:
+            self.repository = find_repository(call.command.cwd or folder)
+            if self.repository and work_tree:
+                self.repository = self.repository._replace(root=folder)
+        self.root = self.repository.root if self.repository else folder or ""
+
+    @cached_property
+    def settings(self) -> dict[str, str]:
+        """The configuration in force."""
+        home = self.call.scene.home
+        files = ("/etc/gitconfig", f"{home}/.config/git/config", f"{home}/.gitconfig")
+        merged = {key: value for file in files for key, value in read_settings(file, home)}
+        merged |= self.repository.settings(home) if self.repository else {}
+        for key, value in self.notes.items():
+            if key.startswith("git setting "):
+                merged[key.removeprefix("git setting ")] = value
+        return merged | dict(self.given)
+
+    def note_setting(self, key: str, value: str) -> None:
+        self.notes[f"git setting {key}"] = value
+
+    @property
+    def branch(self) -> str | None:
+        noted = self.notes.get(f"git branch {self.root}")
+        if noted is not None:
+            return noted or None
+        return self.repository.branch() if self.repository else None
+
+    def switch_to(self, branch: str | None) -> None:
+        if self.repository:
+            self.call.remember(ownership.keep_first_branch(self.repository, self.call.memory))
+        self.notes[f"git branch {self.root}"] = branch or ""
+
+    def has_branch(self, name: str) -> bool:
+        return self.repository is not None and self.repository.has_ref(f"refs/heads/{name}")
+
+    def has_ref(self, name: str) -> bool:
+        """Whether `name` is a branch, a tag or a remote's branch."""
+        folders = ("heads", "tags", "remotes", "remotes/origin")
+        repository = self.repository
+        if repository is None or ".." in name or len(name) > 255:
+            return False
+        return any(repository.has_ref(f"refs/{folder}/{name}") for folder in folders)
+
+    def create_branch(self, name: Value, *, force: bool = False) -> None:
+        if force and (self.has_branch(name.text) or not name.known or not self.repository):
+            self.move_ref(name, Trait.FORCE)
+        elif self.repository and name.known and not self.has_branch(name.text):
+            key = ownership.branch_key(self.repository, name.text)
+            self.call.remember(ownership.claim("branch", key))
+
+    def made(self, path: str) -> bool:
+        """Whether the session created `path`."""
+        return self.call.memory.recall("created", path) == OWN
+
+    def unsaved(self, tree: Repository | None, paths: Sequence[str] = ()) -> list[Unsaved] | None:
+        """What differs from HEAD. None if that is unknown, or the call has asked too often."""
+        runs = self.notes["git runs"] = self.notes.get("git runs", "") + "|"
+        return unsaved_work(tree, paths) if tree and len(runs) <= _MAX_RUNS else None
+
+    def look(self) -> None:
+        """Report that the repository is only read."""
+        self.call.emit(Kind.READ, self.root, Trait.NAMES)
+
+    def change(self, *traits: Trait, detail: str = "") -> None:
+        """Report a local change that git can undo."""
+        self.call.emit(Kind.GIT, self.root, *traits, *self._place_traits(), detail=detail)
+
+    def commit(self, *, skips_hooks: bool = False) -> None:
+        """Report a change that moves the current branch."""
+        self.change(*self.skipping(skips_hooks))
+        if self.branch:
+            self.move_ref(Value(self.branch))
+
+    def skipping(self, by_option: bool) -> tuple[Trait, ...]:
+        """SKIPS_CHECKS, if an option, a setting or a hook manager's variable turns hooks off."""
+        env = self.call.command.env
+        by_variable = "SKIP" in env or any(
+            name in env and env[name].text == off for name, off in _SKIPPING_VARIABLES.items()
+        )
+        is_skipped = by_option or by_variable or "core.hookspath" in self.given
+        return (Trait.SKIPS_CHECKS,) if is_skipped else ()
+
+    def discard(self, what: str, path: str = "", *traits: Trait) -> None:
+        """Report a loss that git cannot undo."""
+        target = path or self.root
+        self.call.emit(Kind.DISCARD, target, *traits, *self._place_traits(), detail=what)
+
+    def move_ref(self, name: Value, *traits: Trait, detail: str = "") -> None:
+        """Report that a branch, or a ref given in full, is moved or deleted."""
+        short = name.text.removeprefix("refs/heads/")
+        known = self._branch_traits(short) if name.known else (Trait.UNRESOLVED,)
+        self.call.emit(Kind.REF, short, *traits, *known, detail=detail)
+
+    def owns_branch(self, name: str) -> bool:
+        return Trait.OWN in self._branch_traits(name)
+
+    def _branch_traits(self, name: str) -> Iterable[Trait]:
+        repository, memory = self.repository, self.call.memory
+        if name == self.branch:
+            yield Trait.CURRENT_BRANCH
+        if name in (repository.default_branches() if repository else USUAL_DEFAULTS):
+            yield Trait.DEFAULT_BRANCH
+        elif repository:
+            is_home = repository.root == self.call.scene.project
+            is_first = is_home and name == ownership.first_branch(repository, memory)
+            if is_first or ownership.owns_branch(repository, name, memory):
+                yield Trait.OWN
+
+    def _place_traits(self) -> Iterable[Trait]:
+        if not self.root:
+            yield Trait.UNRESOLVED
+        elif self.root != self.call.scene.project and self.made(self.root):
+            yield Trait.OWN
+
+    def path_of(self, pathspec: Value) -> Value | None:
+        """The path or glob that a pathspec covers; None for one that only excludes."""
+        text = pathspec.text
+        if text.startswith((":!", ":^", ":(exclude")):
+            return None
+        if text.startswith(":("):
+            magic, _, text = text.partition(")")
+            text = os.path.join(self.root, text) if "top" in magic else text
+        elif text.startswith(":"):
+            text = os.path.join(self.root, text.lstrip(":/"))
+        is_glob = pathspec.glob or "*" in text or "?" in text
+        return Value(text or ".", pathspec.known, is_glob, pathspec.sources)
+
+    def listing(self) -> Value:
+        """What a command prints that names some of the checkout's files."""
+        return Value("", known=False, sources=frozenset({Source("listing", f"{self.root}/**/*")}))
+
+    def content(self) -> Value:
+        """What a command prints that packs the whole checkout."""
+        return Value("", known=False, sources=frozenset({Source("folder", self.root)}))

@@ -1,0 +1,168 @@
+"""Local changes that git can undo, and subcommands that run other programs."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from guard_gateway.effects import Kind, Trait
+from guard_gateway.programs.arguments import Syntax
+from guard_gateway.programs.git.checkout import Checkout
+from guard_gateway.programs.git.losses import weigh_edits
+from guard_gateway.shell.commands import UNKNOWN, Value
+
+_COMMIT = Syntax(
+    "-m --message -F --file -C -c -t --author --date --reuse-message --reedit-message --fixup"
+    " --squash --template --trailer --cleanup --pathspec-from-file",
+    "--no-verify --dry-run",
+    attached="-S -u",
+    style="gnu",
+)
+_COMBINE = Syntax(
+    "-m -F -s -X -x --exec --onto --strategy --strategy-option --message --file",
+    "--no-verify --abort --skip --continue --quit",
+    attached="-S",
+    style="gnu",
+)
+# For these, `-x` is a flag.
+_PICK = Syntax("-m -X --mainline --strategy", "--no-verify --abort --skip", style="gnu")
+_APPLY = Syntax("-p -C --directory --exclude --include", "--unsafe-paths --apply", style="gnu")
+_INIT = Syntax("-b --initial-branch --template --separate-git-dir --object-format")
+_PATCHED = r"(?m)^(?:\+\+\+ b/|--- a/|rename to |copy to )([^\t\n]+)"
+
+
+def _add(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
+    args = Syntax("--chmod --pathspec-from-file").parse(words)
+    if args.has("-n", "--dry-run"):
+        checkout.look()
+        return UNKNOWN
+    checkout.change()
+    for path in filter(None, map(checkout.path_of, args.operands)):
+        if path.known:
+            checkout.call.read(path, Trait.COPIED)
+    return UNKNOWN
+
+
+def _commit(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
+    args = _COMMIT.parse(words)
+    for file in args.values("-F", "--file"):
+        if file.text != "-":
+            checkout.call.read(file, Trait.COPIED)
+    if args.has("--dry-run"):
+        checkout.look()
+    else:
+        checkout.commit(skips_hooks=args.has("-n", "--no-verify"))
+    return UNKNOWN
+
+
+def _combine(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | None:
+    """`merge`, `rebase`, `cherry-pick`, `revert` and `am`."""
+    args = (_COMBINE if name in ("merge", "rebase") else _PICK).parse(words)
+    for code in args.values("-x", "--exec"):
+        checkout.call.run_code(code)
+    if name == "rebase" and len(args.operands) == 2:
+        checkout.switch_to(args.operands[1].text)
+    if args.has("--abort", "--skip") and name in ("merge", "rebase", "am"):
+        weigh_edits(checkout, only_unstaged=True)
+    elif name == "am":
+        checkout.change(Trait.DESTRUCTIVE)
+    checkout.commit(skips_hooks=args.has("--no-verify"))
+    return UNKNOWN
+
+
+def _move(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
+    args = Syntax().parse(words)
+    checkout.change(*([Trait.FORCE] if args.has("-f", "--force") else []))
+    if not args.has("-n", "--dry-run"):
+        for source in args.operands[:-1]:
+            checkout.call.copy(source, args.operands[-1], move=True)
+    return UNKNOWN
+
+
+def _apply(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
+    call, args = checkout.call, _APPLY.parse(words)
+    if args.has("--check", "--stat", "--numstat", "--summary") and not args.has("--apply"):
+        checkout.look()
+        return UNKNOWN
+    files = [file for file in args.operands if file.text != "-"]
+    patches = [call.peek(file) for file in files] or [call.stdin.text if call.stdin else None]
+    folder = args.value("--directory") or Value("")
+    # The resulting text is not worked out, so a patch is never routine.
+    checkout.change(Trait.DESTRUCTIVE)
+    for name in dict.fromkeys(re.findall(_PATCHED, "\n".join(filter(None, patches)))):
+        call.write(Value(os.path.join(folder.text, name), folder.known))
+    return UNKNOWN
+
+
+def _init(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
+    args = _INIT.parse(words)
+    if args.has("--template", "--separate-git-dir"):
+        checkout.change(Trait.SETTING)
+    checkout.call.write(args.operands[0] if args.operands else Value("."), None, Trait.FOLDER)
+    return UNKNOWN
+
+
+def _bisect(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
+    checkout.change()
+    return checkout.call.run(words[1:]) if words and words[0].text == "run" else UNKNOWN
+
+
+def _submodule(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
+    call = checkout.call
+    verb, *rest = Syntax().parse(words, stop_at=0).operands or [Value("status")]
+    if verb.text in ("status", "summary"):
+        checkout.look()
+    elif verb.text == "foreach":
+        command = Syntax().parse(rest, stop_at=0).operands
+        inside = call.within(UNKNOWN)
+        checkout.look()
+        return inside.run_code(command[0]) if len(command) == 1 else inside.run(command)
+    elif verb.text in ("deinit", "update") and Syntax().parse(rest).has("-f", "--force"):
+        checkout.discard("changes inside submodules")
+    else:
+        checkout.change(*([] if verb.text in ("init", "update", "sync") else [Trait.SETTING]))
+    return UNKNOWN
+
+
+def _with_verbs(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | None:
+    """`notes`, `lfs` and the like, whose first word says whether they only read."""
+    verbs = [word.text for word in words if not word.text.startswith("-")][:2]
+    verb = verbs[0] if verbs else "list"
+    if verb in ("list", "show", "status", "ls-files", "env", "version", "diff", "remaining"):
+        checkout.look()
+    elif name == "lfs" and verb == "migrate" and verbs[1:] != ["info"]:
+        checkout.move_ref(Value(checkout.branch or "HEAD"), Trait.REWRITE)
+    elif name == "maintenance" and verb in ("start", "register"):
+        checkout.call.emit(Kind.SYSTEM, "git maintenance", Trait.SCHEDULE)
+    elif verb in ("dcommit", "submit"):
+        checkout.call.emit(Kind.REMOTE, f"git {name} {verb}")
+    else:
+        checkout.change(Trait.SETTING)
+    return UNKNOWN
+
+
+def _plumbing(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | None:
+    if name == "hash-object":
+        for file in Syntax("-t --path").parse(words).operands:
+            checkout.call.read(file, Trait.COPIED)
+    checkout.change(*([Trait.SETTING] if name in ("update-index", "replace") else []))
+    return UNKNOWN
+
+
+def _serve(checkout: Checkout, name: str, _words: Sequence[Value]) -> Value | None:
+    checkout.call.emit(Kind.SYSTEM, f"git {name}", Trait.TUNNEL, detail="serves the repository")
+    return UNKNOWN
+
+
+SUBCOMMANDS = {
+    "add stage": _add,
+    "commit": _commit,
+    "merge rebase cherry-pick revert am": _combine,
+    "mv": _move,
+    "apply": _apply,
+    "init": _init,
+    "bisect": _bisect,
+    "submodule": _submodule,
+    "notes lfs rerere sparse-checkout maintenance svn p4": _with_verbs,
+    "hash-object write-tree commit-tree mktree update-index pack-refs commit-graph replace": _plumbing,
+    "daemon instaweb": _serve,
+}

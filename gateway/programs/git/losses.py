@@ -1,0 +1,88 @@
+"""Weighs what a destructive git command would lose. What cannot be shown to be safe is a loss."""
+
+import os
+from collections.abc import Callable, Sequence
+
+from guard_gateway.effects import Trait
+from guard_gateway.programs.git.checkout import Checkout
+from guard_gateway.programs.git.worktree import Unsaved, is_loss, is_tracked
+from guard_gateway.scene import is_within
+from guard_gateway.shell.commands import Value
+
+_CONFLICTS = frozenset({"UU", "AA", "DD", "AU", "UA", "DU", "UD"})
+_NAMED = 3
+
+
+def weigh_edits(
+    checkout: Checkout, pathspecs: Sequence[Value] = (), *, only_unstaged: bool = False
+) -> None:
+    """Report the loss of uncommitted changes to tracked files, under `pathspecs` or anywhere."""
+
+    def is_lost(entry: Unsaved) -> bool:
+        if only_unstaged:
+            return entry.is_edit and entry.code[1] != " " and entry.code not in _CONFLICTS
+        return entry.is_edit
+
+    _weigh(checkout, pathspecs, is_lost, "uncommitted changes")
+
+
+def weigh_overwrite(checkout: Checkout, pathspecs: Sequence[Value], *, conflicts: bool) -> None:
+    """Report the loss from replacing files. With `conflicts`, picking a side loses nothing."""
+    named = {checkout.call.resolve(each) for each in pathspecs}
+
+    def is_lost(entry: Unsaved) -> bool:
+        if conflicts and entry.code in _CONFLICTS:
+            return False
+        return entry.is_edit or (entry.is_untracked and entry.path in named)
+
+    _weigh(checkout, pathspecs, is_lost, "uncommitted changes")
+
+
+def weigh_cleaning(
+    checkout: Checkout, pathspecs: Sequence[Value], *, untracked: bool, ignored: bool
+) -> None:
+    """Report the loss from deleting files that git does not track."""
+    repository = checkout.repository
+
+    def is_lost(entry: Unsaved) -> bool:
+        is_hit = (untracked and entry.is_untracked) or (ignored and entry.is_ignored)
+        return is_hit and repository is not None and is_loss(entry, repository)
+
+    _weigh(checkout, pathspecs or [Value(".")], is_lost, "untracked files")
+
+
+def _weigh(
+    checkout: Checkout, pathspecs: Sequence[Value], is_lost: Callable[[Unsaved], bool], what: str
+) -> None:
+    # Even with nothing to lose now, such a command is never routine.
+    checkout.change(Trait.DESTRUCTIVE)
+    paths = _resolved(checkout, pathspecs)
+    entries = None if paths is None else checkout.unsaved(checkout.repository, paths)
+    if entries is None:
+        where = " ".join(each.text for each in pathspecs[:_NAMED])
+        checkout.discard(f"any {what} in {where}" if where else f"any {what}")
+        return
+    lost = [entry.path for entry in entries if is_lost(entry) and not checkout.made(entry.path)]
+    if lost:
+        names = ", ".join(os.path.relpath(path, checkout.root) for path in lost[:_NAMED])
+        more = f" and {len(lost) - _NAMED} more" if len(lost) > _NAMED else ""
+        checkout.discard(f"{what}: {names}{more}")
+
+
+def _resolved(checkout: Checkout, pathspecs: Sequence[Value]) -> list[str] | None:
+    """The files and folders that cover `pathspecs`; None if one cannot be found."""
+    paths = []
+    for word in filter(None, map(checkout.path_of, pathspecs)):
+        if word.glob:
+            # In a pathspec a wildcard crosses folders, so all under its fixed start is at stake.
+            fixed = word.text.replace("?", "*").replace("[", "*").partition("*")[0]
+            word = Value(os.path.dirname(fixed) or ".", word.known)
+        path = checkout.call.resolve(word)
+        if path is None or not is_within(path, checkout.root) or not _exists(path):
+            return None
+        paths.append(path)
+    return paths
+
+
+def _exists(path: str) -> bool:
+    return os.path.lexists(path) or is_tracked(path)

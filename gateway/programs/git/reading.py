@@ -1,0 +1,151 @@
+"""The subcommands that report, with the options by which they write or run something."""
+
+import os
+from collections.abc import Sequence
+
+from guard_gateway.effects import Kind, Trait
+from guard_gateway.programs.arguments import Arguments, Syntax, part_of
+from guard_gateway.programs.git.checkout import Checkout
+from guard_gateway.shell.commands import UNKNOWN, Value
+
+_LOG = Syntax(
+    "--output -n -S -G -L -O -I --grep --author --committer --since --until --after --before"
+    " --max-count --skip --diff-filter --contents --ignore-revs-file --extcmd --date",
+    "--ext-diff --no-index --patch --name-only --name-status --stat --numstat --shortstat --quiet",
+    attached="-U -M -C -B --format --pretty",
+    style="gnu",
+)
+_GREP = Syntax(
+    "-e -f -A -B -C -m --max-depth --max-count --threads --context",
+    "--no-index --untracked --count",
+    attached="-O --open-files-in-pager",
+    style="gnu",
+)
+_PACKING = Syntax("-o --output --output-directory --format --prefix --remote --exec", style="gnu")
+_SUMMARIES = ("--name-only", "--name-status", "--stat", "--numstat", "--shortstat", "--quiet", "-s")
+_MAX_OPERANDS = 256
+
+
+def _report(checkout: Checkout, _name: str, _words: Sequence[Value]) -> Value | None:
+    checkout.look()
+    return UNKNOWN
+
+
+def _list_files(checkout: Checkout, _name: str, _words: Sequence[Value]) -> Value | None:
+    checkout.look()
+    return checkout.listing()
+
+
+def _rev_parse(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
+    checkout.look()
+    asked, repository = [word.text for word in words], checkout.repository
+    answers = {
+        ("--show-toplevel",): repository and repository.root,
+        ("--git-dir",): repository and repository.git_dir,
+        ("--absolute-git-dir",): repository and repository.git_dir,
+        ("--git-common-dir",): repository and repository.common_dir,
+        ("--abbrev-ref", "HEAD"): checkout.branch,
+    }
+    answer = answers.get(tuple(asked))
+    return Value(f"{answer}\n") if isinstance(answer, str) else UNKNOWN
+
+
+def _show(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | None:
+    """`log`, `diff`, `show` and their kin, which may print the content of files."""
+    call, args = checkout.call, _LOG.parse(words)
+    checkout.look()
+    if args.has("--ext-diff") or name == "difftool":
+        call.emit(Kind.UNKNOWN, f"git {name}", detail="runs a program to show differences")
+    if name == "difftool":
+        for code in Syntax("-x --extcmd").parse(words).values("-x", "--extcmd"):
+            call.run_code(code)
+    is_history = name in ("log", "whatchanged", "rev-list", "shortlog")
+    shows = args.has("-p", "-u", "--patch", "-U", "-L") or not (is_history or args.has(*_SUMMARIES))
+    read = [*args.values("--contents"), *_paths(checkout, args)]
+    read += [
+        part_of(each, each.text.rpartition(":")[2]) for each in args.values("-L") if is_history
+    ]
+    contents = [call.read(path) for path in read if shows]
+    for output in args.values("--output"):
+        sources = frozenset(source for content in contents for source in content.sources)
+        call.write(output, Value("", known=False, sources=sources), Trait.REPLACE)
+    return checkout.listing() if args.has("--name-only") and not shows else None
+
+
+def _paths(checkout: Checkout, args: Arguments) -> list[Value]:
+    """The operands that may name files, such as `HEAD:.env`."""
+    found = []
+    for position, word in enumerate(args.operands[:_MAX_OPERANDS]):
+        is_path = args.has("--no-index") or (args.dashes is not None and position >= args.dashes)
+        if not is_path and ":" in word.text and not word.text.startswith((":!", ":^", ":(")):
+            inside = word.text.rpartition(":")[2]
+            folder = "" if inside.startswith(("./", "../")) else checkout.root
+            if "$" not in inside:
+                found.append(Value(os.path.join(folder, inside.lstrip("/"))))
+        elif word.known and (is_path or not checkout.has_ref(word.text)):
+            found += filter(None, [checkout.path_of(word)])
+    return found
+
+
+def _grep(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
+    call, args = checkout.call, _GREP.parse(words)
+    checkout.look()
+    if args.has("-O", "--open-files-in-pager"):
+        call.emit(Kind.UNKNOWN, "git grep", detail="opens the matches in a program")
+        for pager in args.values("-O", "--open-files-in-pager"):
+            call.run_code(pager)
+    if not args.has("-e", "-f"):
+        args = args._replace(operands=args.operands[1:], dashes=args.dashes and args.dashes - 1)
+    if args.has("-l", "-L", "-c", "-q", "--name-only", "--files-with-matches", "--count"):
+        return checkout.listing()
+    for path in _paths(checkout, args):
+        call.read(path, Trait.RECURSIVE, Trait.FILTERED)
+    return None
+
+
+def _pack(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | None:
+    """`archive`, `format-patch` and `fast-export`."""
+    call, args = checkout.call, _PACKING.parse(words)
+    checkout.look()
+    for code in args.values("--exec"):
+        call.run_code(code)
+    for remote in args.values("--remote"):
+        call.emit(Kind.FETCH, remote.text, data=[remote])
+    output = args.value("-o", "--output", "--output-directory")
+    if name == "format-patch" and not args.has("--stdout", "--output"):
+        call.write(output or Value("."), None, Trait.FOLDER)
+    elif output:
+        call.write(output, checkout.content(), Trait.REPLACE)
+    return UNKNOWN if output or name == "format-patch" else checkout.content()
+
+
+def _bundle(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
+    operands = Syntax().parse(words).operands
+    checkout.look()
+    if len(operands) < 2 or operands[0].text != "create":
+        return UNKNOWN
+    if operands[1].text == "-":
+        return checkout.content()
+    checkout.call.write(operands[1], checkout.content(), Trait.REPLACE)
+    return UNKNOWN
+
+
+def _help(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
+    if any(word.text in ("-w", "--web") for word in words):
+        checkout.call.emit(Kind.UNKNOWN, "git help", detail="opens a browser")
+    return UNKNOWN
+
+
+SUBCOMMANDS = {
+    "status describe name-rev merge-base for-each-ref show-ref show-branch count-objects cherry var"
+    " check-ignore check-attr check-mailmap check-ref-format verify-commit verify-tag verify-pack"
+    " fsck version patch-id stripspace merge-tree show-index get-tar-commit-id column": _report,
+    "ls-files ls-tree": _list_files,
+    "rev-parse": _rev_parse,
+    "log show diff whatchanged rev-list shortlog blame annotate cat-file diff-tree diff-index"
+    " diff-files range-diff difftool": _show,
+    "grep": _grep,
+    "archive format-patch fast-export": _pack,
+    "bundle": _bundle,
+    "help": _help,
+}

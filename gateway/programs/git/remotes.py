@@ -1,0 +1,210 @@
+"""Pushing, fetching and cloning."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from guard_gateway.effects import Kind, Trait
+from guard_gateway.gitconfig import normal_key
+from guard_gateway.memory import Fact
+from guard_gateway.programs.arguments import Arguments, Syntax, part_of
+from guard_gateway.programs.git.checkout import Checkout
+from guard_gateway.programs.git.configuration import weigh_for_one_command
+from guard_gateway.shell.commands import UNKNOWN, Value
+
+_PROGRAMS = ("--upload-pack", "--receive-pack", "--exec")
+_PUSH = Syntax(
+    "--repo -o --push-option --receive-pack --exec",
+    "--force --force-with-lease --force-if-includes --delete --mirror --all --branches --tags"
+    " --prune --dry-run --no-verify --follow-tags",
+    style="gnu",
+)
+_FETCH = Syntax(
+    "--upload-pack --exec --depth --deepen --shallow-since --refmap --filter -j --jobs -o -s -X"
+    " --strategy --sort",
+    "--force --no-verify --dry-run",
+    style="gnu",
+)
+_CLONE = Syntax(
+    "-b --branch -o --origin -u --upload-pack -c --config --depth --filter --reference --template"
+    " --separate-git-dir --shallow-since -j --jobs --revision",
+    style="gnu",
+)
+
+
+def _push(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
+    args = _PUSH.parse(words)
+    remote, *refspecs = args.operands or [args.value("--repo") or _usual_remote(checkout)]
+    _run_transport(checkout, args, remote)
+    if args.has("-n", "--dry-run") and not args.has("--no-dry-run"):
+        checkout.call.emit(Kind.QUERY, remote.text)
+        return UNKNOWN
+    traits = [Trait.PUSH, *checkout.skipping(args.has("--no-verify"))]
+    for trait, options in (
+        (Trait.FORCE, ("-f", "--force")),
+        (Trait.LEASE, ("--force-with-lease",)),
+        (Trait.REMOVE, ("-d", "--delete", "--prune")),
+    ):
+        traits += [trait] if args.has(*options) else []
+    if _is_foreign(checkout, remote):
+        traits.append(Trait.FOREIGN)
+        checkout.call.emit(Kind.SEND, _url_of(checkout, remote), data=[remote])
+    where = f"on {remote.text}"
+    if args.has("--mirror") or checkout.settings.get(f"remote.{remote.text}.mirror") == "true":
+        checkout.call.emit(Kind.REF, "every ref", *traits, Trait.REWRITE, detail=where)
+        return UNKNOWN
+    for refspec in refspecs or _implied_refspecs(checkout, args, remote):
+        _push_ref(checkout, refspec, traits, where)
+    if args.has("--tags"):
+        checkout.call.emit(Kind.REF, "refs/tags/*", *traits, detail=where)
+    return UNKNOWN
+
+
+def _usual_remote(checkout: Checkout) -> Value:
+    branch = checkout.branch
+    keys = (f"branch.{branch}.pushremote", "remote.pushdefault", f"branch.{branch}.remote")
+    return Value(next(filter(None, map(checkout.settings.get, keys)), "origin"))
+
+
+def _implied_refspecs(checkout: Checkout, args: Arguments, remote: Value) -> Iterator[Value]:
+    settings = checkout.settings
+    style = settings.get("push.default")
+    upstream = settings.get(f"branch.{checkout.branch}.merge")
+    if args.has("--all", "--branches") or style == "matching":
+        yield Value("*")
+    elif configured := settings.get(f"remote.{remote.text}.push"):
+        yield Value(configured)
+    elif style in ("upstream", "tracking") and upstream:
+        yield Value(upstream)
+    elif not args.has("--tags"):
+        yield Value("HEAD")
+
+
+def _push_ref(checkout: Checkout, refspec: Value, shared: Sequence[Trait], where: str) -> None:
+    traits = [*shared, *([Trait.FORCE] if refspec.text.startswith("+") else [])]
+    source, colon, destination = refspec.text.removeprefix("+").partition(":")
+    if colon and destination and not source:
+        traits.append(Trait.REMOVE)
+    name = (destination or source or "*").removeprefix("refs/heads/").removeprefix("heads/")
+    if name in ("HEAD", "@"):
+        target = Value(checkout.branch or "the current branch", known=bool(checkout.branch))
+    else:
+        # In `$commit:main`, the part that matters is known.
+        target = Value(name, refspec.known or (bool(colon) and not {"$", "`"} & set(name)))
+    if "*" in name and not name.startswith("refs/tags/") and "/" not in name.removeprefix("refs/"):
+        checkout.call.emit(Kind.REF, "every branch", *traits, Trait.DEFAULT_BRANCH, detail=where)
+    else:
+        checkout.move_ref(target, *traits, detail=where)
+
+
+def _is_address(word: Value) -> bool:
+    return ":" in word.text or "/" in word.text
+
+
+def _url_of(checkout: Checkout, remote: Value) -> str:
+    return checkout.settings.get(f"remote.{remote.text}.url", remote.text)
+
+
+def _is_foreign(checkout: Checkout, remote: Value) -> bool:
+    """Whether `remote` is somewhere that the user did not set up."""
+    known = checkout.repository.remotes() if checkout.repository else {}
+    if _is_address(remote):
+        return _plain(remote.text) not in map(_plain, known.values())
+    is_redirected = any(
+        key.startswith("url.") or (key.startswith("remote.") and key.endswith("url"))
+        for key in checkout.given
+    )
+    was_added = checkout.call.memory.recall("remote", f"{checkout.root}\0{remote.text}") is not None
+    return is_redirected or (was_added and bool(known.keys() - {remote.text}))
+
+
+def _plain(url: str) -> str:
+    """A repository's address without its scheme or login."""
+    address = url.rpartition("://")[2].rpartition("@")[2]
+    return address.replace(":", "/").rstrip("/").removesuffix(".git").lower()
+
+
+def _run_transport(checkout: Checkout, args: Arguments, remote: Value | None) -> None:
+    programs = args.values(*_PROGRAMS, "-u")
+    if remote and remote.text.startswith("ext::"):
+        programs.append(part_of(remote, remote.text.removeprefix("ext::").replace("% ", " ")))
+    for program in programs:
+        checkout.call.emit(Kind.UNKNOWN, program.text, detail="git runs this to reach the remote")
+        checkout.call.run_code(program)
+
+
+def _fetch(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | None:
+    """`fetch`, `pull` and `ls-remote`."""
+    call, args = checkout.call, _FETCH.parse(words)
+    remote, *refspecs = args.operands or [Value("origin")]
+    _run_transport(checkout, args, remote)
+    if not remote.known or (_is_address(remote) and _is_foreign(checkout, remote)):
+        call.emit(Kind.FETCH, remote.text, data=[remote])
+    if name == "ls-remote" or args.has("--dry-run"):
+        checkout.look()
+    elif name == "pull":
+        checkout.commit(skips_hooks=args.has("--no-verify"))
+    else:
+        checkout.change()
+    for refspec in refspecs:
+        destination = refspec.text.partition(":")[2]
+        is_forced = refspec.text.startswith("+") or args.has("-f", "--force")
+        if destination and not destination.startswith("refs/remotes/"):
+            checkout.create_branch(
+                part_of(refspec, destination.removeprefix("refs/heads/")), force=is_forced
+            )
+    return UNKNOWN
+
+
+def _clone(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
+    call, args = checkout.call, _CLONE.parse(words)
+    source = args.operands[0] if args.operands else UNKNOWN
+    _run_transport(checkout, args, source)
+    for setting in args.values("-c", "--config"):
+        key, _, value = setting.text.partition("=")
+        weigh_for_one_command(call, normal_key(key), part_of(setting, value))
+    call.emit(Kind.FETCH, source.text, data=[source])
+    named = part_of(source, os.path.basename(_plain(source.text)))
+    call.write(args.operands[1] if len(args.operands) > 1 else named, None, Trait.FOLDER)
+    return UNKNOWN
+
+
+def _remote(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
+    verb, *operands = Syntax("-t -m").parse(words).operands or [Value("show")]
+    name = operands[0].text if operands else ""
+    if verb.text in ("show", "get-url"):
+        checkout.look()
+    elif verb.text in ("update", "prune"):
+        checkout.change()
+    else:
+        checkout.change(Trait.SETTING)
+    if verb.text in ("add", "rename") and len(operands) > 1:
+        added = name if verb.text == "add" else operands[1].text
+        checkout.call.remember(Fact("remote", f"{checkout.root}\0{added}"))
+    if verb.text == "add" and len(operands) > 1:
+        checkout.note_setting(f"remote.{name}.url", operands[1].text)
+    if verb.text == "set-url" and _is_foreign(checkout, operands[-1] if operands else UNKNOWN):
+        checkout.call.emit(Kind.SYSTEM, f"the address of the remote {name}", Trait.SETTING)
+    return UNKNOWN
+
+
+def _subtree(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | None:
+    verb, *operands = Syntax("-P --prefix -m -b --branch").parse(words).operands or [UNKNOWN]
+    if verb.text == "push":
+        return _push(checkout, name, operands)
+    checkout.change(Trait.SETTING)
+    return UNKNOWN
+
+
+def _send_email(checkout: Checkout, name: str, _words: Sequence[Value]) -> Value | None:
+    checkout.call.emit(Kind.REMOTE, f"git {name}", detail="sends mail")
+    return UNKNOWN
+
+
+SUBCOMMANDS = {
+    "push send-pack": _push,
+    "fetch pull ls-remote": _fetch,
+    "clone": _clone,
+    "remote": _remote,
+    "subtree": _subtree,
+    "send-email imap-send": _send_email,
+}
