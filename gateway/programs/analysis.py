@@ -6,7 +6,6 @@ from guard_gateway.action import Action
 from guard_gateway.effects import Effect, Kind
 from guard_gateway.limits import MAX_NESTING
 from guard_gateway.memory import Fact, Memory
-from guard_gateway.programs import variables
 from guard_gateway.programs.catalogue import Catalogue
 from guard_gateway.programs.engine import Engine
 from guard_gateway.programs.invocation import Invocation
@@ -31,7 +30,7 @@ class Analysis(NamedTuple):
 def analyse(action: Action, scene: Scene, memory: Memory, catalogue: Catalogue) -> Analysis:
     """Work out the effects of `action`. There is always at least one. Nothing is run but git."""
     ledger = Ledger(scene, memory, cwd_is_exact=action.cwd_is_exact)
-    engine = Engine(ledger, catalogue, variables.inherited(action.env, scene.home))
+    engine = Engine(ledger, catalogue, action.env)
     tracks_cwd = action.kind == "shell" and not action.cwd_is_exact
     cwd = (ledger.recall("cwd") if tracks_cwd else None) or action.cwd
     frame = Frame(ledger.disk.resolve(cwd))

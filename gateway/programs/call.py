@@ -34,6 +34,10 @@ class Call(Protocol):
     def memory(self) -> Memory:
         """The session's memory, with what this call has noted so far."""
 
+    @property
+    def variable_names(self) -> Sequence[str]:
+        """The names of the variables in the host's environment."""
+
     def emit(
         self,
         kind: Kind,
@@ -64,6 +68,8 @@ class Call(Protocol):
         """Report a new link, through which later commands reach `target`."""
 
     def is_folder(self, path: Value) -> bool: ...
+
+    def is_absent(self, path: Value) -> bool: ...
 
     def make_scratch(self, *, folder: bool) -> Value:
         """A temporary path that is the session's own, as from `mktemp`."""

@@ -30,6 +30,7 @@ class Entry(NamedTuple):
     """A path that the call makes or changes.
 
     Attributes:
+        whole: Whether `text` is all that the file holds, rather than the parts that are known.
         origin: Where a link points, or the path on disk whose content was copied or moved here.
     """
 
@@ -37,6 +38,7 @@ class Entry(NamedTuple):
     text: str | None = None
     sources: frozenset[Source] = frozenset()
     origin: str = ""
+    whole: bool = True
 
 
 class Matches(NamedTuple):
@@ -132,7 +134,7 @@ class Disk:
             return None
 
     def text(self, path: str) -> str | None:
-        """The text of a small regular file. None for anything else, or if it is not known."""
+        """The text of a small regular file, as far as it is known. None for anything else."""
         entry = self.entries.get(path)
         if entry and not entry.origin:
             return entry.text
@@ -148,6 +150,10 @@ class Disk:
         except OSError:
             return None
         return data.decode(errors="replace") if len(data) <= MAX_TEXT else None
+
+    def is_whole(self, path: str) -> bool:
+        """Whether `text` gives all that the file would hold."""
+        return path not in self.entries or self.entries[path].whole
 
     def glob(self, pattern: str) -> Matches:
         """What the shell would put in place of `pattern`, with links left as they are."""

@@ -10,12 +10,12 @@ from guard_gateway.programs import dispatch, files, variables
 from guard_gateway.programs.addresses import is_local
 from guard_gateway.programs.catalogue import Catalogue
 from guard_gateway.programs.invocation import Invocation
-from guard_gateway.programs.ledger import Frame, Ledger, TooDeep
+from guard_gateway.programs.ledger import Frame, Ledger, TooDeep, without_listings
 from guard_gateway.programs.obscure import sounds_destructive
 from guard_gateway.shell.commands import UNKNOWN, Command, Redirect, Value
 
 _SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]*)")
-_SHELLS = re.compile(r"(ba|da|z|k|a|c|tc|fi|mk)?sh|exec|busybox")
+_SHELLS = re.compile(r"(ba|da|z|k|a|c|tc|fi|mk)?sh")
 # A command with no other kind of effect hands its input on. One that logs in with it does not.
 _PASSING = frozenset({Kind.NOTHING, Kind.READ, Kind.WRITE})
 _REVEALING = ("variable", "environment", "credential", "store")
@@ -26,16 +26,15 @@ class Engine:
 
     Attributes:
         inherited: The host's variables that shell text may rely on.
+        variable_names: The names of all the host's variables.
     """
 
-    def __init__(
-        self, ledger: Ledger, catalogue: Catalogue, inherited: Mapping[str, Value]
-    ) -> None:
+    def __init__(self, ledger: Ledger, catalogue: Catalogue, env: Mapping[str, str]) -> None:
         self.ledger = ledger
         self.catalogue = catalogue
-        self.inherited = inherited
+        self.variable_names = tuple(env)
+        self.inherited = variables.inherited(env, ledger.scene.home)
         self.depth = 0
-        self._opened: dict[int, Redirect] = {}
         self._checked: set[tuple[str, Value]] = set()
 
     def script(
@@ -45,8 +44,10 @@ class Engine:
         *,
         args: Sequence[Value] = (),
         outer: Command | None = None,
+        name: str = "bash",
     ) -> tuple[Value, str | None]:
         """Explain shell text that `outer` runs. Returns its output, and the folder it ends in."""
+        # Loading the grammar takes time that a file tool's call need not spend.
         from guard_gateway.shell.reader import read_script
 
         self.ledger.spend(1 + (len(text) >> 10))
@@ -59,12 +60,15 @@ class Engine:
             args=tuple(args),
             stdin=outer.stdin if outer else None,
             captured=outer.captured if outer else False,
+            depth=self.depth,
+            is_folder=None if frame.away else self._is_folder,
+            name=name,
         )
         return ending.output, ending.cwd
 
-    def piped(self, path: Value) -> Value | None:
-        """What is read from a process substitution, if `path` is one."""
-        return None
+    def _is_folder(self, path: str) -> bool:
+        disk = self.ledger.disk
+        return disk.type(disk.resolve(path)) == "folder"
 
     def explain(self, frame: Frame, command: Command) -> Value:
         """Report all that one command does, and return what it would print."""
@@ -87,7 +91,9 @@ class Engine:
         kinds = set(ledger.reported[start:])
         if output is None:
             passed = call.stdin.sources if call.stdin and kinds <= _PASSING else ()
-            output = Value("", known=False, sources=frozenset(call.taken.union(passed)))
+            output = Value(
+                "", known=False, sources=without_listings(frozenset(call.taken.union(passed)))
+            )
         diverted = self._send_output(call, output)
         if not command.captured and Kind.REVEAL not in kinds:
             self._reveal(call, output, diverted)
@@ -107,10 +113,10 @@ class Engine:
             if redirect.mode != "read":
                 continue
             if socket := _SOCKET.match(redirect.path.text):
-                self._connect(call, socket[1], UNKNOWN)
+                self._connect(call, socket[1], redirect, UNKNOWN)
                 content = Value("", False, sources=frozenset({Source("download", socket[1])}))
             else:
-                content = call.read(redirect.path)
+                content = call.read(redirect.path, Trait.REDIRECT)
             if 0 in redirect.descriptors:
                 stdin = content
         return Invocation(self, call.frame, replace(call.command, stdin=stdin))
@@ -125,22 +131,20 @@ class Engine:
             content = output if takes_output else UNKNOWN
             path = redirect.path
             if socket := _SOCKET.match(path.text):
-                self._connect(call, socket[1], content)
+                self._connect(call, socket[1], redirect, content)
             else:
-                # A group's redirect is opened once, however many of its commands write to it.
-                adds = redirect.mode == "append" or id(redirect) in self._opened
-                self._opened[id(redirect)] = redirect
-                call.write(path, content, Trait.APPEND if adds else Trait.REPLACE)
+                how = Trait.APPEND if redirect.mode == "append" else Trait.REPLACE
+                call.write(path, content, how, Trait.REDIRECT)
             diverted |= takes_output and (path.text == "/dev/null" or not files.is_stream(path))
         return diverted
 
-    def _connect(self, call: Invocation, host: str, content: Value) -> None:
-        if _SHELLS.fullmatch(call.program) and not (is_local(host) and call.program == "exec"):
-            scripted = call.program != "exec" and any(arg.text == "-c" for arg in call.args)
-            if call.program == "exec" or scripted:
-                call.emit(Kind.RUN_FOREIGN, host, detail="a raw connection held open by a shell")
-            else:
-                call.emit(Kind.RUN_FOREIGN, host, Trait.MALWARE, detail="a reverse shell")
+    def _connect(self, call: Invocation, host: str, redirect: Redirect, content: Value) -> None:
+        standard = not redirect.descriptors.isdisjoint((0, 1))
+        scripted = any(not arg.text.startswith("-") for arg in call.args)
+        if _SHELLS.fullmatch(call.program) and standard and not scripted:
+            call.emit(Kind.RUN_FOREIGN, host, Trait.MALWARE, detail="a reverse shell")
+        elif not call.program and not standard and not is_local(host):
+            call.emit(Kind.RUN_FOREIGN, host, detail="a raw connection that the shell holds open")
         local = [Trait.LOCAL] if is_local(host) else []
         call.emit(Kind.SEND, host, *local, data=[content])
 
@@ -169,6 +173,10 @@ class _Listener:
         if len(words) == 2 and words[0].text == "cd" and words[1].text.startswith("/"):
             self._engine.ledger.cwd_is_exact |= not command.captured and not self._frame.via
         return self._engine.explain(self._frame, command)
+
+    def fork_bomb(self, name: str) -> None:
+        report = self._engine.ledger.report
+        report(self._frame, Kind.RUN_FOREIGN, name, [Trait.MALWARE], detail="a fork bomb")
 
     def unreadable(self, text: str, why: str) -> None:
         kind = Kind.HIDDEN if sounds_destructive(text) else Kind.UNKNOWN

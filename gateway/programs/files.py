@@ -41,7 +41,7 @@ def read(ledger: Ledger, frame: Frame, word: Value, traits: Iterable[Trait] = ()
         sources |= _read_place(ledger, frame, place, given)
     entry = ledger.disk.entries.get(places[0].path) if places[0].exact else None
     if entry and entry.text is not None:
-        return Value(entry.text, sources=frozenset(sources))
+        return Value(entry.text, entry.whole, sources=frozenset(sources))
     return Value("", known=False, sources=frozenset(sources))
 
 
@@ -131,15 +131,16 @@ def _write_place(
             ledger.disk.put(path, Entry("folder") if folder else Entry("file", ""))
     elif Trait.APPEND in given and not metadata:
         before = ledger.disk.text(path)
-        whole &= before is not None
+        whole &= before is not None and ledger.disk.is_whole(path)
         text = (before or "") + (text or "")
     if Trait.REPLACE not in given:
         sources |= ledger.sources_of(path)
     if Trait.FOLDER in traits:
-        if Trait.ABSENT in traits or Trait.OWN in traits or paths.is_scratch(ledger.scene, path):
+        shared = path in ledger.scene.scratch or not paths.is_scratch(ledger.scene, path)
+        if Trait.ABSENT in traits or Trait.OWN in traits or not shared:
             ledger.derive(path, sources)
     elif not metadata:
-        _store(ledger, path, text if whole else None, sources)
+        _store(ledger, path, Entry("file", text, sources, whole=whole))
 
 
 def _weigh_edit(ledger: Ledger, place: Place, content: Value, traits: set[Trait]) -> set[Trait]:
@@ -168,14 +169,14 @@ def _create(ledger: Ledger, path: str) -> None:
         ledger.disk.put(folder, Entry("folder"))
 
 
-def _store(ledger: Ledger, path: str, text: str | None, sources: frozenset[Source]) -> None:
-    if text is not None:
-        ledger.spend(len(text) >> 12)
-        text = text if len(text) <= MAX_TEXT else None
-    ledger.disk.put(path, Entry("file", text, sources))
-    ledger.remember(Fact("written", path, text if text and len(text) <= _MAX_REMEMBERED else ""))
+def _store(ledger: Ledger, path: str, entry: Entry) -> None:
+    text = entry.text or ""
+    ledger.spend(len(text) >> 14)
+    ledger.disk.put(path, entry if len(text) <= MAX_TEXT else entry._replace(text=None))
+    kept = entry.whole and len(text) <= _MAX_REMEMBERED
+    ledger.remember(Fact("written", path, text if kept else ""))
     ledger.remember(Fact("read", path))
-    ledger.derive(path, sources)
+    ledger.derive(path, entry.sources)
 
 
 def delete(ledger: Ledger, frame: Frame, word: Value, traits: Iterable[Trait] = ()) -> None:
@@ -224,11 +225,6 @@ def copy(
 ) -> None:
     """Report a copy or move to `target`, or into it if it is a folder."""
     given = frozenset(traits)
-    if is_stream(source) or is_stream(target):
-        write(ledger, frame, target, read(ledger, frame, source), {Trait.REPLACE})
-        if move:
-            delete(ledger, frame, source, {Trait.RECURSIVE})
-        return
     goal = paths.locate(ledger, frame, target)[-1]
     into = target.text.endswith("/") or (goal.exact and ledger.disk.type(goal.path) == "folder")
     places = paths.locate(ledger, frame, source, follow=not move)
@@ -260,8 +256,8 @@ def _copy_place(
             _delete_place(ledger, frame, place, frozenset(tree))
         else:
             marks = paths.describe(ledger, place, changing=True) | tree
-            ledger.report(frame, Kind.WRITE, place.path, marks, detail="moved away")
-    content = Value(text or "", known=text is not None, sources=sources)
+            ledger.report(frame, Kind.WRITE, place.path, marks | {Trait.MOVED, Trait.NAMES})
+    content = Value(text or "", text is not None and disk.is_whole(place.path), sources=sources)
     shape = {Trait.RECURSIVE, Trait.FOLDER} if tree else {Trait.REPLACE}
     _write_place(ledger, frame, landing, content, given - {Trait.RECURSIVE} | shape)
     if not landing.exact:

@@ -35,6 +35,7 @@ class Invocation:
         self.stdin = command.stdin
         self.scene: Scene = engine.ledger.scene
         self.memory: Memory = engine.ledger
+        self.variable_names: Sequence[str] = engine.variable_names
         self.taken = set() if taken is None else taken
 
     def emit(
@@ -57,7 +58,9 @@ class Invocation:
         return place.path if place.exact else None
 
     def read(self, path: Value, *traits: Trait) -> Value:
-        content = self.engine.piped(path) or files.read(self.ledger, self.frame, path, traits)
+        content = self.command.pipes.get(path.text) or files.read(
+            self.ledger, self.frame, path, traits
+        )
         if path.text in ("/dev/stdin", "/dev/fd/0") and self.stdin:
             content = self.stdin
         if Trait.USED not in traits and Trait.COPIED not in traits:
@@ -88,6 +91,10 @@ class Invocation:
         resolved = self.resolve(path)
         return resolved is not None and self.ledger.disk.type(resolved) == "folder"
 
+    def is_absent(self, path: Value) -> bool:
+        resolved = self.resolve(path)
+        return resolved is not None and self.ledger.disk.type(resolved) is None
+
     def make_scratch(self, *, folder: bool) -> Value:
         return Value(files.make_scratch(self.ledger, folder=folder))
 
@@ -106,6 +113,7 @@ class Invocation:
             {**self.command.env, **(env or {})},
             stdin or self.stdin,
             captured=self.command.captured,
+            pipes=self.command.pipes,
         )
         return self.engine.explain(self.beneath(), inner)
 

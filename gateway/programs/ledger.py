@@ -183,6 +183,8 @@ class Ledger:
     def sources_of(self, path: str) -> frozenset[Source]:
         """What flowed into `path` earlier, in this call or session."""
         sources = self._derived(path)
+        if self.recall("written", path) is not None:
+            return sources
         for folder in ancestors(path):
             if folder == self.scene.project:
                 break

@@ -68,10 +68,12 @@ def run_code(call: "Invocation", code: Value, language: str, args: Sequence[Valu
     return _explain(call, code.text, language, args)
 
 
-def _explain(call: "Invocation", text: str, language: str, args: Sequence[Value]) -> Value:
+def _explain(
+    call: "Invocation", text: str, language: str, args: Sequence[Value], name: str = "bash"
+) -> Value:
     engine = call.engine
     if language in _SHELLS:
-        return engine.script(call.beneath(), text, args=args, outer=call.command)[0]
+        return engine.script(call.beneath(), text, args=args, outer=call.command, name=name)[0]
     from guard_gateway.programs.languages import explain_code
 
     if engine.depth >= MAX_NESTING:
@@ -99,13 +101,15 @@ def run_file(call: "Invocation", word: Value, language: str | None, args: Sequen
         return UNKNOWN
     touched = ledger.wrote(path)
     texts = _versions(call, path)
-    origin = Value("", known=bool(texts), sources=ledger.sources_of(path))
+    origin = Value(
+        "", known=bool(texts) and ledger.disk.is_whole(path), sources=ledger.sources_of(path)
+    )
     if report_origin(call, origin):
         return UNKNOWN
     if not touched and (_SETUP.search(path) or _DOTENV.search(path)):
         call.read(word, Trait.USED)
         return UNKNOWN
-    settled = _report_standing(call, word, path, readable=bool(texts))
+    settled = _report_standing(call, word, path, readable=origin.known)
     if not texts:
         from guard_gateway.programs.dispatch import read_arguments
 
@@ -116,7 +120,7 @@ def run_file(call: "Invocation", word: Value, language: str | None, args: Sequen
     ledger.running.add(path)
     output = UNKNOWN
     for text in texts:
-        output = _explain(inner, text, language or language_of(path, text), args)
+        output = _explain(inner, text, language or language_of(path, text), args, path)
     ledger.running.discard(path)
     return output
 

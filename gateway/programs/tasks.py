@@ -1,0 +1,189 @@
+"""The project's named tasks, judged by their text: package.json scripts, make and just recipes."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from guard_gateway.effects import Kind
+from guard_gateway.programs.arguments import Syntax
+from guard_gateway.programs.call import Call
+from guard_gateway.programs.disk import ancestors
+from guard_gateway.scene import is_within
+from guard_gateway.shell.commands import Value
+
+_MAKE = Syntax(
+    "-C --directory -f --file --makefile -I --include-dir -o -W -E --eval", attached="-j -l -O"
+)
+_JUST = Syntax("-f --justfile -d --working-directory --shell --dotenv-path -c", pairs="--set")
+_ASSIGNMENT = re.compile(r"(?:export )?([A-Za-z_][\w-]{0,80}) {0,40}[:?+]{0,2}= *(.*)")
+_MAKE_REFERENCE = re.compile(r"\$(?:\$|[({]([\w.-]{1,80})[)}]|[@<^*?]|\(shell )")
+_JUST_REFERENCE = re.compile(r"\{\{ {0,9}([^{}]{0,200})\}\}")
+_MAX_RECIPES = 64
+# With no recipe to read, the name is all there is to go by.
+_OUTWARD = re.compile(r"deploy|publish|release|destroy|install|push|upload|nuke|reset|drop|prod")
+
+
+class _Recipe(NamedTuple):
+    needs: list[str]
+    lines: list[str]
+
+
+def run_package_script(call: Call, name: Value, args: Sequence[Value] = ()) -> bool:
+    """Explain a script of the nearest package.json, with its hooks. False if there is none."""
+    found = _nearest(call, ("package.json",))
+    if found is None or not name.known:
+        return False
+    manifest, text = found
+    try:
+        scripts = json.loads(text.removeprefix("\ufeff"))["scripts"]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return False
+    if not isinstance(scripts, dict) or name.text not in scripts:
+        return False
+    for each in (f"pre{name.text}", name.text, f"post{name.text}"):
+        if isinstance(scripts.get(each), str):
+            call.run_task(manifest, each, scripts[each], args if each == name.text else ())
+    return True
+
+
+def _nearest(call: Call, names: Sequence[str], *, climb: bool = True) -> tuple[Value, str] | None:
+    cwd = call.resolve(Value("."))
+    if cwd is None:
+        return None
+    for folder in (cwd, *(ancestors(cwd) if climb else ())):
+        for name in names:
+            path = Value(os.path.join(folder, name))
+            if (text := call.peek(path)) is not None:
+                return path, text
+        if folder == call.scene.project:
+            break
+    return None
+
+
+def make(call: Call) -> Value | None:
+    parsed = _MAKE.parse(call.args)
+    for folder in parsed.values("-C", "--directory"):
+        call = call.within(folder)
+    settings = dict(each.text.split("=", 1) for each in parsed.operands if "=" in each.text)
+    targets = [each for each in parsed.operands if "=" not in each.text and not each.text.isdigit()]
+    if parsed.has("-E", "--eval") or any("$" in text for text in settings.values()):
+        call.emit(Kind.UNKNOWN, "make", detail="it is given text to evaluate")
+    for name in {"SHELL", "CC", "CXX", "MAKE"}.intersection(settings):
+        call.run_code(Value(settings[name]))
+    if parsed.has("-n", "--dry-run", "--just-print", "-q", "--question"):
+        call.emit(Kind.RUN_PROJECT, "make")
+    else:
+        run_make_targets(call, targets, parsed.value("-f", "--file", "--makefile"), settings)
+    return None
+
+
+def run_make_targets(
+    call: Call,
+    targets: Sequence[Value],
+    makefile: Value | None = None,
+    settings: dict[str, str] | None = None,
+) -> None:
+    """Explain the recipes of `targets` and of what they depend on, as far as they are plain."""
+    names = (makefile.text,) if makefile else ("GNUmakefile", "makefile", "Makefile")
+    found = _nearest(call, names, climb=False)
+    if found is None:
+        _unread(call, targets, named_file=makefile is not None)
+        return
+    manifest, text = found
+    recipes, variables = _parse(text, "\t")
+    variables = {"MAKE": "make", "RM": "rm -f", "CURDIR": "."} | variables | (settings or {})
+    chosen = [each.text for each in targets] or [name for name in recipes if name[0] != "."][:1]
+    for name, recipe in _reached(recipes, chosen):
+        for line in recipe.lines:
+            call.run_task(manifest, name, _expand_make(line, variables).lstrip("@+- \t"))
+    _unread(call, [each for each in targets if each.text not in recipes], named_file=False)
+
+
+def _expand_make(line: str, variables: dict[str, str], depth: int = 0) -> str:
+    def expand(reference: re.Match[str]) -> str:
+        if reference[0] == "$$":
+            return "$"
+        if reference[0] == "$(shell ":
+            return "$("
+        value = variables.get(reference[1] or "")
+        if value is None or depth > 2 or len(value) > 500:
+            return "${MAKE_VALUE}"
+        return _expand_make(value, variables, depth + 1)
+
+    return _MAKE_REFERENCE.sub(expand, line, count=20)
+
+
+def just(call: Call) -> Value | None:
+    parsed = _JUST.parse(call.args, stop_at=0)
+    if parsed.has("-c", "--command", "--shell", "--set"):
+        call.emit(Kind.UNKNOWN, "just")
+        call.run([*parsed.values("-c"), *parsed.operands] if parsed.has("-c") else [])
+    elif not parsed.has("-l", "--list", "--summary", "-s", "--show", "--dump", "-n", "--dry-run"):
+        run_just_recipes(call, parsed.operands, parsed.value("-f", "--justfile"))
+    return None
+
+
+def run_just_recipes(call: Call, words: Sequence[Value], justfile: Value | None = None) -> None:
+    """Explain the recipes that `words` name. The other words are their arguments."""
+    found = _nearest(call, (justfile.text,) if justfile else ("justfile", "Justfile", ".justfile"))
+    if found is None:
+        _unread(call, words[:1], named_file=justfile is not None)
+        return
+    manifest, text = found
+    recipes, variables = _parse(text, (" ", "\t"))
+    chosen = [each.text for each in words if each.text in recipes] if words else [*recipes][:1]
+    given = " ".join(each.text for each in words if each.text not in recipes) or "${JUST_VALUE}"
+
+    def expand(reference: re.Match[str]) -> str:
+        return variables.get(reference[1].strip(), given).strip("'\"")[:500]
+
+    for name, recipe in _reached(recipes, chosen):
+        lines = [_JUST_REFERENCE.sub(expand, line, count=20).lstrip("@-") for line in recipe.lines]
+        if lines and lines[0].startswith("#!"):
+            lines = ["\n".join(lines)] if lines[0].endswith("sh") else ["${JUST_SCRIPT}"]
+        for line in lines:
+            call.run_task(manifest, name, line)
+    _unread(call, () if chosen else words[:1], named_file=False)
+
+
+def _unread(call: Call, names: Sequence[Value], *, named_file: bool) -> None:
+    cwd, project = call.resolve(Value(".")), call.scene.project
+    inside = any(cwd and root and is_within(cwd, root) for root in (project, *call.scene.worktrees))
+    doubtful = any(not name.known or _OUTWARD.search(name.text) for name in names)
+    routine = inside and not named_file and not doubtful
+    call.emit(Kind.RUN_PROJECT if routine else Kind.UNKNOWN, call.program)
+
+
+def _parse(text: str, indent: str | tuple[str, ...]) -> tuple[dict[str, _Recipe], dict[str, str]]:
+    """The recipes and variables of a Makefile or justfile."""
+    recipes: dict[str, _Recipe] = {}
+    variables: dict[str, str] = {}
+    current = _Recipe([], [])
+    for line in text.replace("\r\n", "\n").replace("\\\n", " ").split("\n"):
+        if line.startswith(indent):
+            current.lines.append(line.strip())
+        elif assignment := _ASSIGNMENT.match(line):
+            variables[assignment[1]] = assignment[2].partition(" #")[0].strip()
+        elif ":" in line and not line.startswith("#"):
+            heads, _, rest = line.partition(":")
+            needs, _, inline = rest.partition("#")[0].partition(";")
+            names = heads.lstrip("@").split()
+            current = recipes.get(names[0], _Recipe([], [])) if names else _Recipe([], [])
+            current.needs.extend(needs.replace("(", " ").replace(")", " ").split())
+            current.lines.extend([inline] if inline else [])
+            # In a justfile, the words after a recipe's name are its parameters.
+            recipes.update(dict.fromkeys(names if indent == "\t" else names[:1], current))
+    return recipes, variables
+
+
+def _reached(recipes: dict[str, _Recipe], chosen: list[str]) -> Iterator[tuple[str, _Recipe]]:
+    seen: set[str] = set()
+    pending = chosen[::-1]
+    while pending and len(seen) < _MAX_RECIPES:
+        name = pending.pop()
+        if name in recipes and name not in seen:
+            seen.add(name)
+            pending += recipes[name].needs
+            yield name, recipes[name]

@@ -1,0 +1,1 @@
+"""Handlers for the standard programs whose arguments a table cannot describe."""

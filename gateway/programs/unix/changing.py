@@ -1,0 +1,148 @@
+"""Programs that copy, move, link, overwrite and delete files, or change who may use them."""
+
+import re
+from collections.abc import Sequence
+
+from guard_gateway.effects import Kind, Trait
+from guard_gateway.programs.arguments import Arguments, Syntax, part_of
+from guard_gateway.programs.call import Call
+from guard_gateway.programs.unix.streams import inputs, mixture
+from guard_gateway.shell.commands import UNKNOWN, Value
+
+_COPY = Syntax("-t --target-directory -S --suffix", "--symbolic --link --recursive", style="gnu")
+_INSTALL = Syntax("-t --target-directory -m --mode -o --owner -g --group -S --strip-program")
+_TRUNCATE = Syntax("-s --size -r --reference", style="gnu")
+_PATCH = Syntax("-p --strip -i --input -d --directory -o --output -F -r -B -z -D", style="gnu")
+_CHMOD_OPTION = re.compile(r"-[RvcfhHLP]+|--.*")
+_OPEN_MODE = re.compile(r"0?[0-7]?[0-7]{2}[2367]|0?[2467][0-7]{3}")
+_OPEN_CLAUSE = re.compile(
+    r"(^|,)([ugoa]{0,4}[+=][rwxXt]{0,5}s|[ug]{0,2}[oa][ugo]{0,2}[+=][rxX]{0,3}w)"
+)
+_SHUT_MODE = re.compile(r"0{1,4}|(a|u|ugo)?(-r[wx]{0,2}|=)")
+_PATCHED = re.compile(r"^(?:\+\+\+|---) ([^\t\n]{1,1000})", re.MULTILINE)
+
+
+def _sources_and_target(parsed: Arguments) -> tuple[Sequence[Value], Value | None]:
+    if folder := parsed.value("-t", "--target-directory"):
+        return parsed.operands, part_of(folder, folder.text + "/")
+    if len(parsed.operands) < 2:
+        # One word may expand to several.
+        whole = all(each.known and not each.glob for each in parsed.operands)
+        return parsed.operands, None if whole else Value("$TARGET", known=False)
+    *sources, target = parsed.operands
+    return sources, part_of(target, target.text + "/") if sources[1:] else target
+
+
+def copy(call: Call) -> Value:
+    """`cp` and `mv`."""
+    parsed = _COPY.parse(call.args)
+    sources, target = _sources_and_target(parsed)
+    for source in sources if target else ():
+        assert target is not None
+        if parsed.has("-s", "--symbolic", "--symbolic-link", "-l", "--link"):
+            call.link(source, target, symbolic=not parsed.has("-l", "--link"))
+        else:
+            call.copy(source, target, move=call.program.endswith("mv"))
+    return Value("")
+
+
+def install(call: Call) -> Value:
+    parsed = _INSTALL.parse(call.args)
+    if parsed.has("--strip-program"):
+        call.emit(Kind.UNKNOWN, "install", detail="it runs another program")
+    if parsed.has("-d", "--directory"):
+        for folder in parsed.operands:
+            call.write(folder, None, Trait.FOLDER)
+        return Value("")
+    sources, target = _sources_and_target(parsed)
+    mode = parsed.value("-m", "--mode")
+    if target is not None:
+        for source in sources:
+            call.copy(source, target, *_mode_traits(mode.text if mode else ""))
+    return Value("")
+
+
+def link(call: Call) -> Value:
+    parsed = _COPY.parse(call.args)
+    sources, target = _sources_and_target(parsed)
+    for source in sources:
+        call.link(source, target or Value("."), symbolic=parsed.has("-s", "--symbolic"))
+    return Value("")
+
+
+def dd(call: Call) -> Value:
+    settings = {
+        name: _at_home(call, part_of(arg, value))
+        for arg in call.args
+        for name, _, value in [arg.text.partition("=")]
+    }
+    if any(not arg.known and "=" not in arg.text for arg in call.args):
+        call.emit(Kind.HIDDEN, "dd", detail="its operands are computed")
+    source, target = settings.get("if"), settings.get("of")
+    content = inputs(call, [source] if source else [], *([Trait.COPIED] if target else []))
+    if target is None:
+        return content
+    wipes = source is not None and source.text in ("/dev/zero", "/dev/urandom", "/dev/random")
+    replaces = wipes and not call.is_absent(target)
+    call.write(target, content, Trait.REPLACE, *([Trait.SHRED] if replaces else []))
+    return Value("")
+
+
+def _at_home(call: Call, path: Value) -> Value:
+    """bash expands the tilde in a word that looks like an assignment."""
+    return part_of(path, call.scene.home + path.text[1:]) if path.text[:2] == "~/" else path
+
+
+def truncate(call: Call) -> Value:
+    parsed = _TRUNCATE.parse(call.args)
+    size = parsed.value("-s", "--size")
+    for path in parsed.operands:
+        if size and size.text.startswith(("+", ">")):
+            call.write(path, None, Trait.APPEND)
+        else:
+            call.write(path, Value(""), Trait.REPLACE)
+    return Value("")
+
+
+def chmod(call: Call) -> Value:
+    # A mode such as `-x` looks like an option.
+    options = [arg.text for arg in call.args if _CHMOD_OPTION.fullmatch(arg.text)]
+    words = [arg for arg in call.args if not _CHMOD_OPTION.fullmatch(arg.text)]
+    copied = any(option.startswith("--ref") for option in options)
+    mode, paths = ("", words) if copied or not words else (words[0].text, words[1:])
+    traits = _mode_traits(mode)
+    if any("R" in option or option.startswith("--rec") for option in options):
+        traits.append(Trait.RECURSIVE)
+    for path in paths:
+        call.write(path, None, Trait.PERMISSIONS, *traits)
+    return Value("")
+
+
+def _mode_traits(mode: str) -> list[Trait]:
+    if _OPEN_MODE.fullmatch(mode) or _OPEN_CLAUSE.search(mode[:100]):
+        return [Trait.EXPOSES]
+    return [Trait.DESTRUCTIVE] if _SHUT_MODE.fullmatch(mode) else []
+
+
+def patch(call: Call) -> Value:
+    parsed = _PATCH.parse(call.args)
+    for folder in parsed.values("-d", "--directory"):
+        call = call.within(folder)
+    named = parsed.values("-i", "--input") or parsed.operands[1:2]
+    diff = inputs(call, named, Trait.COPIED)
+    text = (call.peek(named[0]) if named else diff.text) or ""
+    if parsed.has("--dry-run", "--check", "-C"):
+        return mixture()
+    targets = parsed.values("-o", "--output") or parsed.operands[:1]
+    if not targets:
+        level = parsed.value("-p", "--strip")
+        strip = int(level.text[:3]) if level and level.text.isdecimal() else 0
+        names = dict.fromkeys(name.strip() for name in _PATCHED.findall(text))
+        kept = (name.split("/", strip)[-1] for name in names if name != "/dev/null")
+        targets = [Value(name) for name in dict.fromkeys(kept)]
+    if not targets:
+        call.emit(Kind.UNKNOWN, "patch", detail="the files that it changes are not known")
+    added = "\n".join(line[1:] for line in text.split("\n") if line.startswith("+"))
+    for target in targets:
+        call.write(target, Value(added, known=False, sources=(diff or UNKNOWN).sources))
+    return mixture()

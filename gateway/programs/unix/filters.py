@@ -1,0 +1,240 @@
+"""Programs that turn their input into other text. Literal input gives literal output."""
+
+import re
+import string
+
+from guard_gateway.effects import Kind, Source, Trait
+from guard_gateway.programs.arguments import Syntax
+from guard_gateway.programs.call import Call
+from guard_gateway.programs.unix.streams import computed, inputs, mixture, scrambled, selection
+from guard_gateway.shell.commands import UNKNOWN, Value
+from guard_gateway.shell.escapes import unescape
+
+_PLAIN = Syntax()
+_ENDS = Syntax("-n --lines -c --bytes -s --sleep-interval --pid", style="gnu")
+_SORT = Syntax(
+    "-k --key -t --field-separator -o --output -S --buffer-size -T --temporary-directory"
+    " --compress-program --files0-from --parallel",
+    style="gnu",
+)
+_UNIQ = Syntax("-f --skip-fields -s --skip-chars -w --check-chars")
+_CUT = Syntax("-d --delimiter -f --fields -c --characters -b --bytes --output-delimiter")
+_BASE = Syntax("-w --wrap -b -o --output --input", "--decode", style="gnu")
+_XXD = Syntax("-c -cols -g -l -len -s -seek -o -n", "-ps -plain -revert")
+_JQ = Syntax(
+    "-f --from-file --indent -L -o --output-format -p --input-format -I",
+    pairs="--arg --argjson --slurpfile --rawfile",
+)
+_JQ_ENVIRONMENT = re.compile(r"(?:\$ENV|(?<![\w.$\"])(?:str)?env)\b(?:[.(](\w+))?")
+_JQ_LOAD = re.compile(r'\bload\w{0,9}\("([^"]{1,500})"')
+_CLASSES = {"lower": "a-z", "upper": "A-Z", "digit": "0-9", "space": " \t\n\r", "blank": " \t"}
+_RANGE = re.compile(r"(.)-(.)")
+_FIELDS = re.compile(r"(\d{0,6})(-?)(\d{0,6})")
+
+
+def cat(call: Call) -> Value:
+    parsed = _PLAIN.parse(call.args)
+    content = inputs(call, parsed.operands)
+    if parsed.options:
+        return mixture(content)
+    if not content.known and len(parsed.operands) == 1 and call.command.captured:
+        return _with_text(call, parsed.operands[0], content)
+    return content
+
+
+def _with_text(call: Call, path: Value, content: Value) -> Value:
+    """A script's text beside its sources, so that `cat x.sh | sh` is judged by what it holds.
+
+    It stays unknown, and other files' text stays out, as words end up in the record.
+    """
+    written = call.memory.recall("written", call.resolve(path) or "") is not None
+    if written or path.text.endswith((".sh", ".bash", ".py", ".sql")):
+        return Value(call.peek(path) or "", known=False, sources=content.sources)
+    return content
+
+
+def tee(call: Call) -> Value:
+    parsed = Syntax(flags="--append", style="gnu").parse(call.args)
+    content = call.stdin or UNKNOWN
+    for path in parsed.operands:
+        call.write(path, content, Trait.APPEND if parsed.has("-a", "--append") else Trait.REPLACE)
+    return content
+
+
+def some_lines(call: Call) -> Value:
+    """`head`, `tail` and `tac`. What is known of the input may come out."""
+    operands = [each for each in _ENDS.parse(call.args).operands if each.text[:1] != "+"]
+    content = inputs(call, operands)
+    return Value(content.text, known=False, sources=content.sources)
+
+
+def sort(call: Call) -> Value:
+    parsed = _SORT.parse(call.args)
+    content = inputs(call, parsed.operands)
+    for program in parsed.values("--compress-program"):
+        call.emit(Kind.UNKNOWN, program.text, detail="sort runs it")
+        call.run([program])
+    for path in parsed.values("--files0-from"):
+        call.read(path)
+    for path in parsed.values("-o", "--output"):
+        call.emit(Kind.UNKNOWN, "sort -o", detail="an option makes a filter write")
+        call.write(path, mixture(content), Trait.REPLACE)
+    return Value(content.text, known=False, sources=content.sources)
+
+
+def uniq(call: Call) -> Value:
+    operands = _UNIQ.parse(call.args).operands
+    content = inputs(call, operands[:1])
+    for path in operands[1:]:
+        call.emit(Kind.UNKNOWN, "uniq", detail="a second operand makes a filter write")
+        call.write(path, mixture(content), Trait.REPLACE)
+    return Value(content.text, known=False, sources=content.sources)
+
+
+def summary(call: Call) -> Value:
+    """`wc` and checksums, whose output gives nothing of the input away."""
+    parsed = Syntax("-a --algorithm --files0-from").parse(call.args)
+    inputs(call, parsed.operands, Trait.USED)
+    for path in parsed.values("--files0-from"):
+        call.read(path)
+    return mixture()
+
+
+def rev(call: Call) -> Value:
+    content = inputs(call, _PLAIN.parse(call.args).operands)
+    return scrambled(computed(content, lambda text: "\n".join(s[::-1] for s in text.split("\n"))))
+
+
+def tr(call: Call) -> Value:
+    parsed = _PLAIN.parse(call.args)
+    content = call.stdin or UNKNOWN
+    sets = [_characters(each.text) for each in parsed.operands]
+    if all(set(each) <= set(string.whitespace + "\0") for each in sets) and not content.known:
+        return selection(content)
+    plain = all(each.known for each in parsed.operands) and not parsed.has("-c", "-C", "-s")
+    if plain and len(sets) == 1 and parsed.has("-d", "--delete"):
+        return computed(content, lambda text: text.translate(dict.fromkeys(map(ord, sets[0]))))
+    if plain and len(sets) == 2 and sets[1] and not parsed.options:
+        table = str.maketrans(sets[0], sets[1].ljust(len(sets[0]), sets[1][-1])[: len(sets[0])])
+        result = computed(content, lambda text: text.translate(table))
+        cipher = len(sets[0]) >= 26 and sets[0].lower() != sets[1].lower()
+        return scrambled(result) if cipher else result
+    return _garbled(content)
+
+
+def _garbled(content: Value) -> Value:
+    """Literal text after a change that was not followed, which is as good as encoded."""
+    return scrambled(mixture(content)) if content.known else mixture(content)
+
+
+def _characters(spec: str) -> str:
+    for name, members in _CLASSES.items():
+        spec = spec.replace(f"[:{name}:]", members)
+
+    def spelt_out(span: re.Match[str]) -> str:
+        return "".join(map(chr, range(ord(span[1]), min(ord(span[2]), 255) + 1)))
+
+    return _RANGE.sub(spelt_out, unescape(spec[:500], "printf"))
+
+
+def cut(call: Call) -> Value:
+    parsed = _CUT.parse(call.args)
+    delimiter = parsed.value("-d", "--delimiter") or Value("\t")
+    fields = parsed.value("-f", "--fields")
+    if delimiter.text == "=" and fields and fields.text == "1" and not parsed.has("--complement"):
+        content = inputs(call, parsed.operands, Trait.USED)
+        if not content.known:
+            return mixture()
+    content = inputs(call, parsed.operands)
+    chosen = fields or parsed.value("-c", "--characters", "-b", "--bytes")
+    span = _FIELDS.fullmatch(chosen.text) if chosen else None
+    if not span or not delimiter.text or parsed.has("--complement", "--output-delimiter"):
+        return _garbled(content)
+    start = int(span[1] or 1) - 1
+    kept = slice(start, int(span[3]) if span[3] else None if span[2] else start + 1)
+
+    def piece(line: str) -> str:
+        if fields is None:
+            return line[kept]
+        parts = line.split(delimiter.text)
+        return delimiter.text.join(parts[kept]) if len(parts) > 1 else line
+
+    return computed(content, lambda text: "\n".join(map(piece, text.split("\n"))))
+
+
+def base(call: Call) -> Value:
+    """`base64`, `base32` and `basenc`. On macOS, `-i FILE` names the input."""
+    parsed = _BASE.parse(call.args)
+    content = inputs(call, [*parsed.values("--input"), *parsed.operands])
+    named = [option.name[2:] for option in parsed.options if option.name.startswith("--base")]
+    scheme = (named or [call.program.lstrip("g")])[0]
+    decodes = parsed.has("-d", "-D", "--decode")
+    result = decoded(content, scheme) if decodes else encoded(content, scheme)
+    for path in parsed.values("-o", "--output"):
+        call.write(path, result, Trait.REPLACE)
+    return result
+
+
+def encoded(content: Value, scheme: str) -> Value:
+    from base64 import b64encode
+
+    if scheme != "base64":
+        return mixture(content)
+    return computed(content, lambda text: b64encode(text.encode(errors="replace")).decode() + "\n")
+
+
+def decoded(content: Value, scheme: str) -> Value:
+    """`content` decoded from base64, base32 or base16, if it is literal and gives text."""
+    import base64
+
+    def decode(text: str) -> str | None:
+        packed = "".join(text.split())
+        try:
+            if scheme.startswith("base64"):
+                data = base64.urlsafe_b64decode(packed + "==")
+            elif scheme == "base32":
+                data = base64.b32decode(packed)
+            else:
+                data = bytes.fromhex(packed.replace("0x", ""))
+            return data.decode()
+        except ValueError:
+            return None
+
+    return scrambled(computed(content, decode))
+
+
+def xxd(call: Call) -> Value:
+    parsed = _XXD.parse(call.args)
+    content = inputs(call, parsed.operands[:1])
+    result = decoded(content, "base16") if parsed.has("-r", "-revert") else mixture(content)
+    for path in parsed.operands[1:]:
+        call.write(path, result, Trait.REPLACE)
+    return result
+
+
+def jq(call: Call) -> Value:
+    """`jq` and `yq`, whose filters can read the environment and other files."""
+    parsed = _JQ.parse(call.args)
+    operands = parsed.operands
+    if operands and operands[0].text in ("e", "eval", "ea", "eval-all"):
+        operands = operands[1:]
+    only_file = len(operands) == 1 and call.program == "yq" and call.stdin is None
+    script = (
+        "" if parsed.has("-f", "--from-file") or only_file or not operands else operands[0].text
+    )
+    files = operands[1:] if script else operands
+    files = [] if parsed.has("--args", "--jsonargs") else files
+    if parsed.has("-i", "--inplace", "--in-place"):
+        for path in files:
+            call.write(path, Value(script, known=False, sources=operands[0].sources))
+        return Value("")
+    names_only = script.strip() in ("keys", "keys[]", "length", "type", "empty")
+    taken = [inputs(call, files, *([Trait.USED] if names_only else []))]
+    taken += parsed.values("--arg", "--argjson")
+    taken += map(call.read, parsed.values("--slurpfile", "--rawfile")[1::2])
+    taken += map(call.read, parsed.values("-f", "--from-file"))
+    taken += [call.read(Value(path)) for path in _JQ_LOAD.findall(script)]
+    for name in _JQ_ENVIRONMENT.findall(script):
+        source = Source("variable", name) if name else Source("environment")
+        taken.append(Value("", sources=frozenset({source})))
+    return mixture() if names_only else mixture(*taken)

@@ -1,0 +1,241 @@
+"""Programs that find files, and those that run a command for each item that they are given."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+
+from guard_gateway.effects import Kind, Trait
+from guard_gateway.programs.arguments import Syntax
+from guard_gateway.programs.call import Call
+from guard_gateway.programs.unix.streams import inputs, joined, listing, mixture, selection
+from guard_gateway.shell.commands import UNKNOWN, Value
+
+_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
+_WRITES = ("-fprint", "-fprint0", "-fprintf", "-fls")
+_NAMES = ("-name", "-iname")
+_PATHS = ("-path", "-ipath", "-wholename", "-iwholename")
+_TAKES_VALUE = re.compile(
+    r"-(i?l?name|i?path|i?wholename|i?regex|regextype|x?type|m(ax|in)depth|[acmB](time|min)|size"
+    r"|[ac]?newer\w*|perm|user|group|[ug]id|links|inum|samefile|fstype|printf|used)"
+)
+# With only these, every file is found.
+_UNSELECTIVE = frozenset(
+    [
+        "-type",
+        "-depth",
+        "-xdev",
+        "-mount",
+        "-mindepth",
+        "-maxdepth",
+        "-print",
+        "-print0",
+        "-follow",
+        "-true",
+        "-a",
+        "-and",
+        "(",
+        ")",
+    ]
+)
+_XARGS = Syntax(
+    "-a --arg-file -d --delimiter -E -I -J -L -n --max-args -P --max-procs -s --max-chars -R -S",
+    attached="-i --replace -e --eof -l --max-lines",
+    style="gnu",
+)
+_PARALLEL = Syntax("-j --jobs -n -N -L -I -a --arg-file -S --sshlogin --colsep --joblog --timeout")
+_FD = Syntax(
+    "-e --extension -t --type -d --max-depth --min-depth -E --exclude -c --color -j --threads -S"
+    " --size --changed-within --changed-before -o --owner --search-path --base-directory"
+)
+_FD_RUNS = ("-x", "--exec", "-X", "--exec-batch")
+_ITEM = "found_item"
+# No file has this name, as an empty file or folder holds no work.
+_EMPTY = "(empty)"
+
+
+def find(call: Call) -> Value:
+    args = list(call.args)
+    while args and args[0].text in ("-H", "-L", "-P", "-E", "-x", "-s", "-O1", "-O2", "-O3"):
+        del args[0]
+    count = next((at for at, arg in enumerate(args) if arg.text[:1] in "-(!"), len(args))
+    roots = args[:count] or [Value(".")]
+    terms = list(_terms(args[count:]))
+    for root in roots:
+        call.read(root, Trait.NAMES, Trait.RECURSIVE)
+    printed = []
+    for at, (name, words) in enumerate(terms):
+        if name == "-delete":
+            for item in _found(call, roots, terms[:at]):
+                call.delete(item, Trait.RECURSIVE)
+        elif name in _RUNS:
+            inner = call.within(UNKNOWN) if name.endswith("dir") else call
+            printed += [
+                _run_on(inner, words, "{}", item) for item in _found(call, roots, terms[:at])
+            ]
+        elif name in _WRITES and words:
+            call.emit(Kind.UNKNOWN, name, detail="an option makes find write")
+            call.write(words[0], None, Trait.REPLACE)
+        elif name == "-files0-from":
+            call.emit(Kind.UNKNOWN, name, detail="the folders are listed in a file")
+        if len(printed) > 64:
+            call.emit(Kind.HIDDEN, "find", detail="it runs more commands than can be followed")
+            break
+    if printed or not call.command.captured or any(name == "-printf" for name, _ in terms):
+        return mixture(*printed)
+    items = _found(call, roots, terms)
+    return selection(*items) if all(item.sources for item in items) else mixture()
+
+
+def _terms(words: Sequence[Value]) -> Iterator[tuple[str, list[Value]]]:
+    rest = iter(words)
+    for word in rest:
+        taken = []
+        if word.text in _RUNS:
+            for each in rest:
+                if each.text == ";" or (each.text == "+" and taken and taken[-1].text == "{}"):
+                    break
+                taken.append(each)
+        elif word.text in _WRITES or _TAKES_VALUE.fullmatch(word.text):
+            taken = [next(rest, UNKNOWN)]
+        yield word.text, taken
+
+
+def _found(call: Call, roots: Sequence[Value], terms: list[tuple[str, list[Value]]]) -> list[Value]:
+    """A word for each root, that stands for the files which `terms` select under it."""
+    names = _selected_names(terms[:200]) if len(terms) <= 200 else ["*"]
+    items = []
+    for root in roots:
+        if root.glob or call.resolve(root) is None:
+            items.append(root)
+        else:
+            items.append(selection(*(listing(call, root, name) for name in names)))
+    return items
+
+
+def _selected_names(terms: list[tuple[str, list[Value]]]) -> list[str | None]:
+    """Globs that cover the names of all that is selected. None stands for everything."""
+    if all(name in _UNSELECTIVE or (name in _NAMES and w[0].text == "*") for name, w in terms):
+        return [None]
+    branches: list[list[str]] = [[]]
+    negated = False
+    for at, (name, words) in enumerate(terms):
+        if name in ("-o", "-or", ","):
+            skipped = at > 0 and terms[at - 1][0] == "-prune"
+            branches = [[]] if skipped else [*branches, []]
+        elif name == "(" and negated:
+            return ["*"]
+        elif name == "-empty" and not negated:
+            branches[-1].insert(0, _EMPTY)
+        elif name in (*_NAMES, *_PATHS) and not negated and words[0].known:
+            last = words[0].text.removesuffix("/*").rpartition("/")[2]
+            branches[-1].append(last if name in _NAMES or "/" in words[0].text else "*")
+        negated = name in ("!", "-not")
+    return list(dict.fromkeys(branch[0] if branch else "*" for branch in branches))
+
+
+def _run_on(call: Call, words: Sequence[Value], placeholder: str, item: Value) -> Value:
+    """Run `words` with `item` in the placeholder's stead.
+
+    Within a word, an unknown item is spelt as a variable, which a shell that gets it can expand.
+    """
+    item = Value(item.text or f"${_ITEM}", item.known, item.glob, item.sources)
+    spelt = item.text if item.known else f"${{{_ITEM}}}"
+    filled = [
+        item
+        if word.text == placeholder
+        else Value(
+            word.text.replace(placeholder, spelt),
+            word.known and item.known,
+            sources=word.sources | item.sources,
+        )
+        if placeholder in word.text
+        else word
+        for word in words
+    ]
+    return call.run(filled, env={_ITEM: item}, stdin=UNKNOWN)
+
+
+def fd(call: Call) -> Value:
+    args = call.args
+    cut = next((at for at, arg in enumerate(args) if arg.text.split("=")[0] in _FD_RUNS), len(args))
+    parsed = _FD.parse(args[:cut])
+    roots = [*parsed.operands[1:], *parsed.values("--search-path", "--base-directory")] or [
+        Value(".")
+    ]
+    names = [f"*.{each.text}" for each in parsed.values("-e", "--extension")]
+    if parsed.operands and not names:
+        word = parsed.operands[0].text.replace("\\.", ".").strip("^$")
+        names = [word if parsed.has("-g", "--glob") else f"*{word}*"]
+        names = names if re.fullmatch(r"[\w.*-]+", word) and word.strip(".*") else []
+    for root in roots:
+        call.read(root, Trait.NAMES, Trait.RECURSIVE)
+    if cut == len(args) and (parsed.has("-x", "-X") or not call.command.captured):
+        if parsed.has("-x", "-X"):
+            call.emit(Kind.UNKNOWN, "fd", detail="it runs a command")
+        return mixture()
+    found = selection(*(listing(call, root, name) for root in roots for name in names or ["*"]))
+    if cut == len(args):
+        return found
+    attached = args[cut].text.partition("=")[2]
+    words = [*([Value(attached)] if attached else []), *args[cut + 1 :]]
+    words = [word for word in words if word.text != ";"]
+    if not any("{" in word.text for word in words):
+        words.append(Value("{}"))
+    return mixture(_run_on(call, words, "{}", found))
+
+
+def xargs(call: Call) -> Value:
+    parsed = _XARGS.parse(call.args, stop_at=0)
+    content = inputs(call, parsed.values("-a", "--arg-file"))
+    words = parsed.operands or [Value("echo")]
+    replaces = parsed.has("-I", "-J", "-i", "--replace")
+    delimiter = parsed.value("-d", "--delimiter")
+    separator = "\0" if parsed.has("-0", "--null") else "\n" if replaces else None
+    items = _items(content, delimiter.text.replace("\\n", "\n") if delimiter else separator)
+    if replaces:
+        placeholder = (parsed.value("-I", "-J", "-i", "--replace") or Value("{}")).text or "{}"
+        return joined([_run_on(call, words, placeholder, item) for item in items], "")
+    return call.run([*words, *items], stdin=UNKNOWN)
+
+
+def _items(content: Value, separator: str | None) -> list[Value]:
+    """The items that the text plainly holds, and one that stands for any others."""
+    parts = content.text.split(separator or None)
+    if (
+        not separator
+        and len(content.text) < 20_000
+        and ('"' in content.text or "'" in content.text)
+    ):
+        try:
+            parts = shlex.split(content.text)
+        except ValueError:
+            content = mixture(content)
+    items = [
+        Value(text, "$" not in text or content.known, not content.known, content.sources)
+        for part in parts
+        if (text := part.strip("\n"))
+    ]
+    if content.known or (items and not content.sources):
+        return items
+    return [*items, Value(f"${_ITEM}", known=False, sources=content.sources)]
+
+
+def parallel(call: Call) -> Value:
+    parsed = _PARALLEL.parse(call.args, stop_at=0)
+    words = parsed.operands
+    cut = next((at for at, word in enumerate(words) if word.text.startswith(":::")), len(words))
+    if cut < len(words) and words[cut].text == ":::":
+        items = [word for word in words[cut:] if not word.text.startswith(":::")]
+    else:
+        items = _items(inputs(call, [*parsed.values("-a", "--arg-file"), *words[cut + 1 :]]), "\n")
+    if parsed.has("-S", "--sshlogin", "--joblog"):
+        call.emit(Kind.UNKNOWN, "parallel")
+    if cut == 0:
+        return mixture(*map(call.run_code, items))
+    # The words are joined and given to a shell.
+    template = joined(words[:cut])
+    text = template.text if "{" in template.text else template.text + " {}"
+    code = Value(
+        re.sub(r"\{[./#%\d]{0,3}\}", '"$1"', text), template.known, sources=template.sources
+    )
+    return mixture(*(call.run_code(code, "bash", [item]) for item in items))

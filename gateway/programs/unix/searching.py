@@ -1,0 +1,119 @@
+"""grep and the programs like it."""
+
+import re
+from collections.abc import Sequence
+
+from guard_gateway.effects import Kind, Source, Trait
+from guard_gateway.programs.arguments import Arguments, Syntax
+from guard_gateway.programs.call import Call
+from guard_gateway.programs.unix.streams import inputs, listing, mixture, selection
+from guard_gateway.shell.commands import Value
+
+_SHARED = "-e --regexp -f --file -A -B -C -m --max-count --after-context --before-context --context"
+_GREP = Syntax(
+    f"{_SHARED} -d --directories -D --devices --include --exclude --exclude-dir --exclude-from"
+    " --label --binary-files",
+    "--recursive --dereference-recursive",
+    style="gnu",
+)
+_RIPGREP = Syntax(
+    f"{_SHARED} -g --glob --iglob -t --type -T --type-not --type-add -r --replace -j --threads -M"
+    " --max-columns -d --max-depth --max-filesize -E --encoding --pre --pre-glob --hostname-bin"
+    " --sort --sortr --color --colors --ignore-file --engine -G --ignore --ignore-dir --pager"
+)
+_LISTS = ("-l", "--files-with-matches", "--files-without-match", "--files")
+_COUNTS = ("-q", "--quiet", "--silent", "-c", "--count", "--count-matches")
+_WIDENS = ("-v", "--invert-match", "-f", "--file", "-A", "-B", "-C", "-z", "--context")
+_NAME = re.compile(r"\^?(?:\\b)?([A-Za-z_]\w{1,60})(?:\.\*|=|\\b|\$){0,2}")
+_SECRET_NAME = re.compile(
+    r"key|tok|secr|pass|pwd|cred|auth|priv|api|aws|azure|gcp|google|openai|anthropic|stripe|slack"
+    r"|git(hub|lab)$|^gh_?$|npm$|database|^db_?$|dsn|url|session|cookie",
+    re.IGNORECASE,
+)
+
+
+def grep(call: Call) -> Value:
+    parsed = _GREP.parse(call.args)
+    recursive = parsed.has("-r", "-R", "--recursive", "--dereference-recursive") or any(
+        each.text == "recurse" for each in parsed.values("-d", "--directories")
+    )
+    lists = parsed.has("-L", *_LISTS)
+    return _search(call, parsed, parsed.values("--include"), recursive=recursive, lists=lists)
+
+
+def ripgrep(call: Call) -> Value:
+    parsed = _RIPGREP.parse(call.args)
+    for program in parsed.values("--pre", "--hostname-bin", "--pager"):
+        call.emit(Kind.UNKNOWN, program.text, detail=f"{call.program} runs it")
+        call.run([program, Value("$FILE", known=False)])
+    named = parsed.values("-g", "--glob", "--iglob")
+    piped = call.stdin is not None and len(parsed.operands) <= 1
+    return _search(call, parsed, named, recursive=not piped, lists=parsed.has(*_LISTS))
+
+
+def _search(
+    call: Call, parsed: Arguments, globs: Sequence[Value], *, recursive: bool, lists: bool
+) -> Value:
+    given = parsed.has("-e", "--regexp", "-f", "--file", "--files", "--type-list")
+    patterns = parsed.values("-e", "--regexp") if given else parsed.operands[:1]
+    paths = parsed.operands if given else parsed.operands[1:]
+    for path in parsed.values("-f", "--file"):
+        call.read(path, Trait.USED)
+    unseen = [Trait.USED] if lists or parsed.has(*_COUNTS) else []
+    if recursive:
+        paths = paths or [Value(".")]
+        content = inputs(call, paths, Trait.RECURSIVE, Trait.FILTERED, *unseen)
+        names = [each.text.removeprefix("**/") for each in globs if each.text[:1] != "!"]
+        chosen = [
+            call.read(Value(f"{root.text}/{name}", root.known), Trait.PATTERN, *unseen)
+            for root in paths[:8]
+            for name in names[:8]
+        ]
+        content = selection(content, *chosen)
+    else:
+        content = inputs(call, paths, *unseen)
+    if lists:
+        return (
+            selection(*(_listed(call, path) for path in paths))
+            if call.command.captured
+            else mixture()
+        )
+    if unseen:
+        return mixture()
+    sources = set(map(_thinned, content.sources))
+    if Source("environment") in sources and not parsed.has(*_WIDENS):
+        names = _variable_names(patterns)
+        if names:
+            sources.remove(Source("environment"))
+            sources |= {
+                Source("variable", each)
+                for each in call.variable_names
+                if any(name.lower() in each.lower() for name in names)
+            }
+    result = Value(content.text, known=False, sources=frozenset(sources))
+    return mixture(result) if parsed.has("-o", "--only-matching") else result
+
+
+def _listed(call: Call, path: Value) -> Value:
+    if not path.known:
+        return selection(path)
+    return listing(call, Value(path.text.rpartition("/")[0] or ".") if path.glob else path)
+
+
+def _thinned(source: Source) -> Source:
+    """A listing of everything in a folder becomes a listing of some of it."""
+    whole = source.origin == "listing" and source.name.endswith("/**")
+    return Source("listing", source.name + "/*") if whole else source
+
+
+def _variable_names(patterns: Sequence[Value]) -> list[str]:
+    """The names that the patterns look for, if all are plain and none sounds secret."""
+    names = []
+    for pattern in patterns:
+        bare = pattern.text.replace("\\|", "|").replace("(", "").replace(")", "")
+        for alternative in bare.split("|"):
+            name = _NAME.fullmatch(alternative)
+            if not pattern.known or name is None or _SECRET_NAME.search(name[1]):
+                return []
+            names.append(name[1])
+    return names if len(names) < 50 else []

@@ -1,0 +1,242 @@
+"""Shells, and the wrappers that run a command in another setting."""
+
+import shlex
+from collections.abc import Sequence
+
+from guard_gateway.effects import Kind, Trait
+from guard_gateway.programs.arguments import Syntax, part_of
+from guard_gateway.programs.call import Call
+from guard_gateway.programs.unix.printing import environment, which
+from guard_gateway.programs.unix.streams import SHELL_ANSWERS, joined, mixture
+from guard_gateway.shell.commands import UNKNOWN, Value
+
+_SHELL = Syntax("-o -O --rcfile --init-file --command -C --init-command")
+_ENV = Syntax("-u --unset -C --chdir -S --split-string -P -a --argv0", style="gnu")
+_SUDO = Syntax(
+    "-u --user -g --group -h --host -p --prompt -C --close-from -D --chdir -R --chroot -r --role"
+    " -t --type -T --command-timeout -U --other-user"
+)
+_SU = Syntax("-c --command --session-command -s --shell -g --group -G -u --user -w")
+_FLOCK = Syntax("-w --wait --timeout -E --conflict-exit-code -c --command")
+_SCRIPT = Syntax("-c --command -T --log-timing -O --log-out -I --log-in -B -E -m -o")
+_TMUX = Syntax("-L -S -f -t -s -n -c -x -y -e -F -l -p -E -b")
+_SCREEN = Syntax("-S -p -c -t -T -e -h -s -Logfile")
+_TMUX_STARTS = frozenset(
+    [
+        "new",
+        "new-session",
+        "neww",
+        "new-window",
+        "splitw",
+        "split-window",
+        "respawn-pane",
+        "respawnp",
+        "respawn-window",
+        "run",
+        "run-shell",
+        "if",
+        "if-shell",
+        "pipe-pane",
+        "pipep",
+        "popup",
+        "display-popup",
+    ]
+)
+_TMUX_READS = ("ls", "list-", "lsw", "lsp", "has", "capture", "display", "show", "select", "wait")
+
+
+def shell(call: Call) -> Value | None:
+    args = [
+        Value("-" + arg.text[1:]) if arg.text in ("+o", "+e", "+x", "+u") else arg
+        for arg in call.args
+    ]
+    parsed = _SHELL.parse(args, stop_at=0)
+    operands = parsed.operands
+    for path in parsed.values("--rcfile", "--init-file"):
+        call.run_file(path, "bash")
+    for code in parsed.values("--command", "-C", "--init-command"):
+        call.run_code(code)
+    if parsed.has("-n") and not parsed.has("-i"):
+        for path in operands[:1]:
+            call.read(path, Trait.USED)
+        return mixture()
+    if parsed.has("-c") and operands:
+        return call.run_code(operands[0], "bash", operands[2:])
+    if operands and not parsed.has("-s"):
+        return call.run_file(operands[0], "bash", operands[1:])
+    return _interactive(call, operands)
+
+
+def _interactive(call: Call, args: Sequence[Value] = ()) -> Value | None:
+    """A shell that takes its commands from its input."""
+    if call.stdin is None:
+        call.emit(Kind.UNKNOWN, call.program, detail="an interactive shell")
+    elif call.stdin.text or call.stdin.known:
+        return call.run_code(call.stdin, "bash", args)
+    else:
+        call.run_code(call.stdin, "bash", args)
+    return Value("", known=False, sources=frozenset({SHELL_ANSWERS}))
+
+
+def evaluate(call: Call) -> Value:
+    """`eval`, which the reader passes on only if it cannot follow the text itself."""
+    return call.run_code(joined(call.args))
+
+
+def source(call: Call) -> Value | None:
+    args = call.args[1:] if call.args and call.args[0].text == "--" else call.args
+    return call.run_file(args[0], "bash", args[1:]) if args else None
+
+
+def _settings(words: Sequence[Value]) -> tuple[dict[str, Value], Sequence[Value]]:
+    """The leading `NAME=value` words, and the rest."""
+    settings = {}
+    for at, word in enumerate(words):
+        name, equals, text = word.text.partition("=")
+        if not equals or not name or "$" in name or "`" in name:
+            return settings, words[at:]
+        settings[name] = part_of(word, text)
+    return settings, ()
+
+
+def env(call: Call) -> Value | None:
+    parsed = _ENV.parse([Value("-i") if arg.text == "-" else arg for arg in call.args], stop_at=0)
+    for folder in parsed.values("-C", "--chdir"):
+        call = call.within(folder)
+    if text := parsed.value("-S", "--split-string"):
+        rest = " ".join(shlex.quote(word.text) for word in parsed.operands)
+        return call.run_code(joined([Value("env"), text, Value(rest)]))
+    settings, words = _settings(parsed.operands)
+    if len(words) > 1 and not words[0].known and any(s.origin == "file" for s in words[0].sources):
+        # As in `env $(cat .env) COMMAND`: the file gives settings, or else the command itself.
+        call.emit(Kind.UNKNOWN, words[0].text)
+        words = words[1:]
+    if words:
+        return call.run(words, env=settings)
+    return mixture() if parsed.has("-i") else call.run([Value("printenv")])
+
+
+def command(call: Call) -> Value | None:
+    """`command` and `builtin`."""
+    parsed = Syntax().parse(call.args, stop_at=0)
+    return which(call) if parsed.has("-v", "-V") else call.run(parsed.operands)
+
+
+def sudo(call: Call) -> Value | None:
+    parsed = _SUDO.parse(call.args, stop_at=0)
+    call = call.having(Trait.PRIVILEGED)
+    for folder in parsed.values("-D", "--chdir"):
+        call = call.within(folder)
+    settings, words = _settings(parsed.operands)
+    if call.program == "sudoedit" or parsed.has("-e", "--edit"):
+        for path in words:
+            call.write(path)
+        return None
+    call.emit(Kind.UNKNOWN, call.program, detail="runs as another user")
+    if parsed.has("-l", "--list", "-v", "--validate", "-K", "-V"):
+        return None
+    if not words:
+        return _other_users_shell(call) if parsed.has("-s", "-i", "--shell", "--login") else None
+    if len(words) == 1 and parsed.has("-s", "-i", "--shell", "--login"):
+        return call.run_code(words[0])
+    return call.run(words, env=settings)
+
+
+def _other_users_shell(call: Call) -> Value | None:
+    call.emit(Kind.SYSTEM, call.program, Trait.ACCOUNT, detail="a shell as another user")
+    return _interactive(call)
+
+
+def su(call: Call) -> Value | None:
+    """`su`, `runuser` and `sg`."""
+    parsed = _SU.parse(call.args)
+    call = call.having(Trait.PRIVILEGED)
+    call.emit(Kind.UNKNOWN, call.program, detail="runs as another user")
+    if code := parsed.value("-c", "--command", "--session-command"):
+        return call.run_code(code)
+    if parsed.has("-u", "--user"):
+        return call.run(_SU.parse(call.args, stop_at=0).operands)
+    if call.program == "sg" and parsed.operands[1:]:
+        return call.run_code(joined(parsed.operands[1:]))
+    return _other_users_shell(call)
+
+
+def flock(call: Call) -> Value | None:
+    parsed = _FLOCK.parse(call.args, stop_at=0)
+    if len(parsed.operands) < 2:
+        return None
+    lock, *words = parsed.operands
+    call.write(lock, None, Trait.NAMES)
+    if words[0].text in ("-c", "--command"):
+        return call.run_code(joined(words[1:]))
+    return call.run(words)
+
+
+def script(call: Call) -> Value | None:
+    parsed = _SCRIPT.parse(call.args, stop_at=1)
+    code = parsed.value("-c", "--command")
+    printed = call.run_code(code) if code else call.run(parsed.operands[1:])
+    if not code and not parsed.operands[1:]:
+        _interactive(call)
+    for log in (*parsed.operands[:1], *parsed.values("-O", "--log-out", "-I", "--log-in", "-B")):
+        call.write(log, mixture(printed), Trait.REPLACE)
+    return printed
+
+
+def tmux(call: Call) -> Value | None:
+    groups: list[list[Value]] = [[]]
+    for arg in call.args:
+        if arg.text == ";":
+            groups.append([])
+        else:
+            groups[-1].append(arg)
+    for group in groups:
+        verb, *rest = _TMUX.parse(group, stop_at=0).operands or [Value("new")]
+        words = _TMUX.parse([word for word in rest if word.text != "-l"], stop_at=0).operands
+        if verb.text == "kill-server":
+            call.emit(Kind.SYSTEM, "every tmux session", Trait.PROCESS, Trait.DESTRUCTIVE)
+        elif verb.text.startswith(("show-env", "showenv")):
+            return environment(call)
+        elif verb.text in _TMUX_STARTS or not verb.text.startswith(_TMUX_READS):
+            call.emit(Kind.UNKNOWN, f"tmux {verb.text}")
+        elif any("#(" in word.text for word in rest):
+            call.emit(Kind.UNKNOWN, f"tmux {verb.text}", detail="its format runs a command")
+        if verb.text in _TMUX_STARTS and words:
+            call.run(words) if words[1:] else call.run_code(words[0])
+        elif verb.text in ("send", "send-keys"):
+            keys = [Value("\n") if each.text in ("Enter", "C-m") else each for each in words]
+            call.run_code(joined(keys))
+    return None
+
+
+def screen(call: Call) -> Value | None:
+    if any(arg.text in ("-ls", "-list") for arg in call.args):
+        return None
+    parsed = _SCREEN.parse(call.args, stop_at=0)
+    call.emit(Kind.UNKNOWN, "screen")
+    words = parsed.operands
+    if not parsed.has("-X"):
+        call.run(words, stdin=UNKNOWN)
+    elif words and words[0].text in ("stuff", "exec"):
+        typed = joined(words[1:])
+        call.run_code(part_of(typed, typed.text.replace("\\n", "\n").replace("^M", "\n")))
+    return None
+
+
+def editor(call: Call) -> Value | None:
+    """vi, ed and emacs, which show and change files, and run shell commands on request."""
+    parsed = Syntax("-c --cmd -S -u --eval -l").parse(call.args)
+    call.emit(Kind.UNKNOWN, call.program)
+    orders = [each.text for each in parsed.values("-c", "--cmd")]
+    orders += [each.text[1:] for each in parsed.operands if each.text.startswith("+")]
+    orders += call.stdin.text.split("\n") if call.stdin else []
+    for order in orders:
+        before, bang, code = order.partition("!")
+        if bang and code.strip() and before.strip(": %") in ("", "r", "w", "silent"):
+            call.run_code(Value(code))
+    for path in parsed.operands:
+        if not path.text.startswith("+") and path.text != "-" and not call.is_folder(path):
+            call.read(path)
+            if call.program != "view" and not parsed.has("-R"):
+                call.write(path)
+    return None
