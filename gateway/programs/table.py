@@ -4,14 +4,18 @@ from collections.abc import Iterator, Sequence
 from importlib import import_module
 
 from guard_gateway.effects import Kind
-from guard_gateway.programs.arguments import Arguments
+from guard_gateway.programs.arguments import Arguments, Option
 from guard_gateway.programs.call import Call, Handler
 from guard_gateway.programs.table_effects import Explanation
 from guard_gateway.programs.table_entry import Entry, Selection, select
 from guard_gateway.programs.table_meaning import TRAILING_ROLES, Meaning, Outcome, Role
+from guard_gateway.programs.table_shipped import shipped_entry
 from guard_gateway.shell.commands import Value
 
 _UNKNOWN = Meaning((Outcome(Kind.UNKNOWN),))
+_COMMAND = Role("command")
+_MAX_HAND_OVERS = 4
+_OFF = ("false", "f", "0", "no", "none", "off")
 
 
 def explain(entry: Entry, call: Call) -> Value | None:
@@ -21,33 +25,44 @@ def explain(entry: Entry, call: Call) -> Value | None:
         module, _, function = selection.entry.code.partition(":")
         handler: Handler = getattr(import_module(f"guard_gateway.programs.{module}"), function)
         return handler(call)
+    return _follow(selection, Explanation(call), _MAX_HAND_OVERS)
+
+
+def _follow(selection: Selection, explanation: Explanation, hand_overs: int) -> Value | None:
+    explanation.name(selection.path)
     if _asks_for_help(selection):
-        call.emit(Kind.NOTHING)
-        return None
+        return explanation.report(())
     parsed = _parse(selection, selection.entry.meaning(bare=False))
     meaning = selection.entry.meaning(bare=not parsed.operands) or _UNKNOWN
-    explanation = Explanation(call, selection.path)
     for option in parsed.options:
-        if change := selection.entry.meaning_of(option):
-            switched_off = not change.roles and option.value and option.value.text in _OFF
-            if switched_off:
-                continue
+        change = selection.entry.meaning_of(option)
+        if change and not _is_switched_off(option, change):
             explanation.add(change, list(zip(change.roles, option.values, strict=False)))
             meaning = change.instead or meaning
-    if meaning.same_as:
-        return explanation.hand_over([*map(Value, meaning.same_as), *selection.after])
-    explanation.add(meaning, list(_assign(meaning.roles, parsed.operands)), own=True)
-    return explanation.report(parsed.operands)
+    if not meaning.same_as:
+        explanation.add(meaning, list(_assign(meaning.roles, parsed.operands)), own=True)
+        return explanation.report(parsed.operands)
+    words = [*map(Value, meaning.same_as), *selection.after]
+    other = shipped_entry(words[0].text)
+    following = select(other, words[1:]) if other and hand_overs else None
+    if following and not following.entry.code:
+        # It stays one command, so that a user's rule about `pip` leaves `uv pip` alone.
+        return _follow(following, explanation, hand_overs - 1)
+    explanation.add(Meaning(), [(_COMMAND, word) for word in words], own=True)
+    return explanation.report(())
 
 
 def describes(entry: Entry, words: Sequence[Value]) -> bool:
     """Whether `entry` has anything to say about a command with these words."""
     selection = select(entry, words)
-    return selection.entry.meaning(bare=not _parse(selection, None).operands) is not None
+    bare = not _parse(selection, None).operands
+    return bool(selection.entry.code or selection.entry.meaning(bare=bare))
 
 
-# As in `--dry-run=false`.
-_OFF = ("false", "False", "0", "no", "none", "off")
+def _is_switched_off(option: Option, meaning: Meaning) -> bool:
+    """Whether a flag is given as in `--dry-run=false`."""
+    is_flag = not meaning.roles or meaning.roles[0].optional
+    return is_flag and option.value is not None and option.value.text.lower() in _OFF
 
 
 def _asks_for_help(selection: Selection) -> bool:

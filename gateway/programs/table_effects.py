@@ -5,27 +5,33 @@ from collections.abc import Iterable, Sequence
 from guard_gateway.effects import Kind, Source, Trait
 from guard_gateway.programs.arguments import part_of
 from guard_gateway.programs.call import Call
+from guard_gateway.programs.table_goals import report_goals, report_project_run
 from guard_gateway.programs.table_meaning import PATH_KINDS, Meaning, Outcome, Role
 from guard_gateway.programs.table_origins import is_foreign_package, is_foreign_registry, is_local
 from guard_gateway.shell.commands import Value
 
 _SETTINGS = (Trait.PRIVILEGED, Trait.ELSEWHERE, Trait.CONTAINER)
 _RUNNING_ROLES = ("command", "tool", "task", "shell", "code", "script", "sql")
+_NAMED_BY_OPERANDS = (Kind.INSTALL, Kind.FETCH, Kind.SEND)
 _TARGET_WORDS = 4
 
 
 class Explanation:
     """Gathers the meanings of one command and its options, then reports their effects."""
 
-    def __init__(self, call: Call, subcommand: Sequence[str]) -> None:
+    def __init__(self, call: Call) -> None:
         self._call = call
-        self._name = " ".join([call.program, *subcommand])
+        self._name = call.program
         self._outcomes: list[Outcome] = []
         self._values: list[tuple[Role, Value]] = []
         self._added: set[Trait] = set()
         self._removed: set[Trait] = set()
         self._data: list[Value] = [call.stdin] if call.stdin else []
         self._runs: list[tuple[Role, list[Value]]] = []
+
+    def name(self, subcommand: Sequence[str]) -> None:
+        """Add a subcommand's words to what the effects call the command."""
+        self._name = " ".join([self._name, *subcommand])
 
     def add(
         self, meaning: Meaning, values: Sequence[tuple[Role, Value]], *, own: bool = False
@@ -42,17 +48,15 @@ class Explanation:
             else:
                 self._runs.append((role, [value]))
 
-    def hand_over(self, words: Sequence[Value]) -> Value:
-        """Report what the options do, and explain `words` in the command's place."""
-        self.report(())
-        return self._placed(()).run(words, stdin=self._call.stdin)
-
     def report(self, operands: Sequence[Value]) -> Value | None:
         """Report every effect, and return what the command prints."""
         for folder in self._in_role("folder"):
             self._call = self._call.within(self._expanded(folder))
         self._note_origins()
         self._report_paths()
+        self._report_transfers()
+        if goals := self._in_role("goal"):
+            report_goals(self._call, goals)
         printed = [self._report(outcome, operands) for outcome in self._outcomes]
         for url in self._in_role("url"):
             self._call.emit(Kind.FETCH, url.text, *self._traits(()), data=[url])
@@ -103,7 +107,7 @@ class Explanation:
             if role.name == "read":
                 self._data.append(self._call.read(path, *self._traits(role.traits)))
             elif role.name == "mount":
-                from guard_gateway.programs.table_mounts import report_mount
+                from guard_gateway.programs.table_containers import report_mount
 
                 report_mount(self._call, path)
         content = _mixture(self._data)
@@ -113,20 +117,42 @@ class Explanation:
             elif role.name == "delete":
                 self._call.delete(path, *self._traits(role.traits))
 
+    def _report_transfers(self) -> None:
+        ends = [
+            (role.name, self._expanded(value), self._traits(role.traits))
+            for role, value in self._values
+            if role.name in ("from", "to")
+        ]
+        if ends:
+            from guard_gateway.programs.table_transfers import report_transfer
+
+            report_transfer(self._call, ends)
+
     def _report(self, outcome: Outcome, operands: Sequence[Value]) -> Value | None:
-        if outcome.kind in PATH_KINDS:
+        kind, traits = outcome.kind, self._traits(outcome.traits)
+        if kind in PATH_KINDS:
+            return None
+        if kind is Kind.RUN_PROJECT:
+            report_project_run(self._call, self._name, operands)
             return None
         named = self._in_role("name", "package", "host") or operands
-        target = outcome.path or " ".join(each.text for each in named[:_TARGET_WORDS]) or self._name
-        traits = self._traits(outcome.traits)
-        if outcome.kind is Kind.UNKNOWN:
-            target = self._name
-        elif not all(each.known for each in named):
+        subject = " ".join(each.text for each in named[:_TARGET_WORDS])
+        if kind not in _NAMED_BY_OPERANDS or not subject:
+            subject = f"{self._name} {subject}".rstrip()
+        if kind is Kind.REVEAL:
+            return self._reveal(subject, traits)
+        if not all(each.known for each in named):
             traits.add(Trait.UNRESOLVED)
-        data = [*self._data, *operands] if outcome.kind is Kind.SEND else []
-        self._call.emit(outcome.kind, target, *traits, data=data, detail=self._name)
-        if outcome.kind is not Kind.REVEAL:
-            return None
+        data = [*self._data, *operands] if kind is Kind.SEND else []
+        self._call.emit(kind, outcome.path or subject, *traits, data=data)
+        return None
+
+    def _reveal(self, subject: str, traits: set[Trait]) -> Value:
+        """One token that is handed to another program is judged by where it ends up."""
+        if self._call.command.captured and Trait.STORE not in traits:
+            self._call.emit(Kind.UNKNOWN, subject, detail="hands a credential on")
+        else:
+            self._call.emit(Kind.REVEAL, subject, *traits)
         source = Source("store" if Trait.STORE in traits else "credential", self._name)
         return Value("", known=False, sources=frozenset({source}))
 

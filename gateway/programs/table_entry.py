@@ -69,14 +69,14 @@ class Entry:
         if not self._commands and not self._verbs:
             return None
         parsed = self.syntax.parse(words)
-        texts = [operand.text for operand in parsed.operands[: _VERB_DEPTH + 1]]
+        texts = [operand.text for operand in parsed.operands[:_VERB_DEPTH]]
         for start in self._starts(words, parsed):
             for pattern, entry in self._commands:
                 named = texts[start : start + len(pattern)]
                 if len(named) == len(pattern) and all(map(Choice.matches, pattern, named)):
                     return entry, parsed.positions[: start + len(pattern)]
-        for index, text in enumerate(texts[:_VERB_DEPTH]):
-            for choice, entry in self._verbs:
+        for choice, entry in self._verbs:
+            for index, text in enumerate(texts):
                 if choice.matches(text):
                     return entry, parsed.positions[: index + 1]
         return None

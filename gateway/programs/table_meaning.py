@@ -9,7 +9,8 @@ from guard_gateway.effects import Kind, Trait
 
 ROLES = (
     *("text", "name", "read", "write", "delete", "folder", "url", "host", "package", "registry"),
-    *("mount", "variable", "command", "tool", "task", "shell", "code", "script", "sql"),
+    *("from", "to", "mount", "goal", "variable"),
+    *("command", "tool", "task", "shell", "code", "script", "sql"),
 )
 # These take the rest of the words, options included.
 TRAILING_ROLES = ("command", "tool", "task")
@@ -63,7 +64,7 @@ class Meaning(NamedTuple):
 @lru_cache(maxsize=2048)
 def read_meaning(phrase: str) -> Meaning:
     """Parse a phrase. Raises ValueError, saying what is wrong and how to put it right."""
-    if not phrase.strip():
+    if not phrase.replace(",", "").strip():
         raise ValueError('it is empty; write "nothing" for a command that touches nothing')
     tokens = _TOKEN.findall(phrase)
     if tokens[0] == "as" and len(tokens) > 1:

@@ -1,8 +1,8 @@
 """Where a package, registry or service is, judged by how it is written."""
 
+from guard_gateway.programs import addresses
 from guard_gateway.shell.commands import Value
 
-_LOOPBACK = ("localhost", "0.0.0.0", "::1", "host.docker.internal")
 _REMOTE_PREFIXES = ("git+", "git@", "github:", "gitlab:", "bitbucket:", "gist:", "hg+", "svn+")
 # Each ecosystem's own registry, and the indexes that its main projects tell their users to add.
 _USUAL_REGISTRIES = (
@@ -20,9 +20,7 @@ def is_local(address: Value) -> bool:
         return False
     if address.text.startswith(("/", "./", "unix:", "file:", "sqlite:")):
         return True
-    host = _host(address.text)
-    numeric = host.startswith("127.") and host.replace(".", "").isdigit()
-    return numeric or host in _LOOPBACK or host.endswith(".localhost")
+    return addresses.is_local(address.text)
 
 
 def is_foreign_package(package: Value) -> bool:
@@ -37,12 +35,4 @@ def is_foreign_registry(registry: Value) -> bool:
     """Whether a registry's URL is neither its ecosystem's usual one nor on this machine."""
     if registry.known and "://" not in registry.text:
         return False
-    return not is_local(registry) and _host(registry.text) not in _USUAL_REGISTRIES
-
-
-def _host(address: str) -> str:
-    authority = address.split("://", 1)[-1]
-    for end in "/?#\\":
-        authority = authority.partition(end)[0]
-    host = authority.rpartition("@")[2].lower()
-    return host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+    return not is_local(registry) and addresses.host_of(registry.text) not in _USUAL_REGISTRIES

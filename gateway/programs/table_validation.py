@@ -8,9 +8,10 @@ from typing import Any, get_args
 from guard_gateway.config.errors import ConfigError
 from guard_gateway.programs.arguments import Style
 from guard_gateway.programs.table_meaning import not_one_of, read_meaning
+from guard_gateway.programs.table_shipped import shipped_parts
 
 _ENTRY_KEYS = ("does", "bare", "style", "values", "options", "commands", "verbs")
-_PROGRAM_KEYS = (*_ENTRY_KEYS, "also", "examples")
+_PROGRAM_KEYS = (*_ENTRY_KEYS, "also", "like", "examples")
 _VERDICTS = ("allow", "defer", "ask", "deny")
 
 
@@ -56,6 +57,7 @@ class _Checker:
             "commands": self._commands,
             "verbs": self._commands,
             "also": self._text,
+            "like": self._like,
             "code": self._text,
             "examples": self._examples,
         }
@@ -65,11 +67,18 @@ class _Checker:
             if name not in allowed and name != "code":
                 self.fail((*key, name), not_one_of(name, "a key here", allowed))
             checks[name](value, (*key, name))
-        if not table.keys() & {"does", "bare", "commands", "verbs", "code"}:
+        if not table.keys() & {"does", "bare", "commands", "verbs", "like", "code"}:
             self.fail(key, "says nothing about the command; add `does` or `commands`")
 
     def _text(self, value: object, key: tuple[str, ...]) -> None:
         self.expect(value, str, key, "a string of words with spaces between them")
+
+    def _like(self, value: Any, key: tuple[str, ...]) -> None:
+        self.expect(value, str, key, 'the name of a program, such as "cloud-cli"')
+        if value not in shipped_parts():
+            self.fail(
+                key, f'guard has no table for {value!r}; name one it has, such as "cloud-cli"'
+            )
 
     def _phrase(self, value: Any, key: tuple[str, ...]) -> None:
         self.expect(value, str, key, 'a string, such as "run-project" or "<read>"')

@@ -1,0 +1,169 @@
+"""Programs that find a tool or a task and run it: `npx`, `uv run`, `pnpm NAME` and their kin."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from guard_gateway.effects import Kind, Trait
+from guard_gateway.programs.arguments import Syntax, part_of
+from guard_gateway.programs.call import Call
+from guard_gateway.programs.table_goals import report_goals, report_project_run
+from guard_gateway.programs.table_origins import is_foreign_package, is_foreign_registry
+from guard_gateway.programs.table_shipped import shipped_parts
+from guard_gateway.programs.tasks import run_package_script
+from guard_gateway.shell.commands import Value
+
+# The tables whose programs are published under their own names. A package called `cat` is not cat.
+_PUBLISHED = ("javascript", "python", "migrations", "interpreters", "tasks")
+_PROGRAM_OF_PACKAGE = {
+    "@biomejs/biome": "biome",
+    "@playwright/test": "playwright",
+    "@changesets/cli": "changeset",
+    "@angular/cli": "ng",
+    "@nestjs/cli": "nest",
+    "@tailwindcss/cli": "tailwindcss",
+    "@railway/cli": "railway",
+    "@vscode/vsce": "vsce",
+    "@typescript/native-preview": "tsgo",
+    "typescript": "tsc",
+    "firebase-tools": "firebase",
+    "netlify-cli": "netlify",
+    "eas-cli": "eas",
+    "dotenv-cli": "dotenv",
+    "awscli": "aws",
+}
+_VERSION = re.compile(r"(?<=.)(@|==).*")
+_SOURCE_SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".sh")
+# Usual names of scripts that are also those of programs.
+_SCRIPT_NAMES = frozenset(
+    [
+        *("test", "init", "watch", "bundle", "coverage", "format", "fmt", "sync", "reset", "clear"),
+        *("start", "migrate", "type", "size"),
+    ]
+)
+_UV_RUN = Syntax(
+    "-p --python --package --extra --group --only-group --no-group --with -w --with-editable "
+    "--with-requirements --env-file --directory --project --index --default-index -i --index-url "
+    "--extra-index-url --cache-dir --config-file --color"
+)
+_FOREACH = Syntax("--from --include --exclude -j --jobs")
+_GO_RUN = Syntax("-C -tags -ldflags -gcflags -mod -modfile -exec -toolexec", style="single-dash")
+
+
+def run_tool(call: Call, words: Sequence[Value]) -> Value | None:
+    """Explain a program that is fetched from a registry, unless the project already has it."""
+    package = words[0]
+    name = _VERSION.sub("", package.text)
+    if is_foreign_package(package) or ("/" in name and not name.startswith(("@", ".", "/"))):
+        call.emit(Kind.INSTALL, package.text, Trait.FOREIGN)
+        return None
+    program = _PROGRAM_OF_PACKAGE.get(name, name)
+    if program.startswith("@"):
+        call.emit(Kind.INSTALL, package.text)
+        return None
+    part = shipped_parts().get(program)
+    published = part is not None and part.domain in _PUBLISHED
+    if name != package.text or not (published or _is_installed(call, program)):
+        call.emit(Kind.INSTALL, package.text)
+    return call.run([part_of(package, program), *_without_dashes(words[1:])])
+
+
+def run_task(call: Call, words: Sequence[Value]) -> Value | None:
+    """Explain a script in package.json, or the file or program that is run when there is none."""
+    name, args = words[0], _without_dashes(words[1:])
+    if run_package_script(call, name, args):
+        report_goals(call, [name], read=True)
+        return None
+    if call.program != "npm":
+        if name.text == "-" or name.text.endswith(_SOURCE_SUFFIXES) or "/" in name.text:
+            return call.run_file(name, None if name.text.endswith(".sh") else "node", args)
+        is_program = name.text in shipped_parts() or _is_installed(call, name.text)
+        if is_program and name.text not in _SCRIPT_NAMES:
+            return call.run([name, *args])
+    # The script may be another workspace's.
+    report_goals(call, [name])
+    return None
+
+
+def each_script(call: Call) -> None:
+    """`run-s` and `run-p`."""
+    for name in Syntax("--max-parallel --npm-path").parse(call.args).operands:
+        report_goals(call, [name], read=run_package_script(call, name, ()))
+
+
+def yarn_foreach(call: Call) -> Value:
+    words = _FOREACH.parse(call.args, stop_at=2).operands[2:]
+    return call.run([Value("yarn"), *words])
+
+
+def uv_run(call: Call) -> Value | None:
+    parsed = _UV_RUN.parse(call.args, stop_at=1)
+    for folder in parsed.values("--directory"):
+        call = call.within(folder)
+    for file in parsed.values("--env-file"):
+        call.read(file, Trait.USED)
+    indexes = parsed.values("--index", "--default-index", "-i", "--index-url", "--extra-index-url")
+    for package in parsed.values("--with", "-w", "--with-editable", "--with-requirements"):
+        foreign = is_foreign_package(package) or any(map(is_foreign_registry, indexes))
+        call.emit(Kind.INSTALL, package.text, *([Trait.FOREIGN] if foreign else []))
+    words = parsed.operands[1:]
+    first = words[0].text if words else ""
+    if "://" in first:
+        call.emit(Kind.RUN_FOREIGN, first, Trait.FOREIGN)
+        return None
+    if parsed.has("-m", "--module"):
+        words = [Value("python"), Value("-m"), *words]
+    elif first == "-" or first.endswith(".py") or parsed.has("-s", "--script"):
+        words = [Value("python"), *words]
+    return call.run(words)
+
+
+def go_run(call: Call) -> None:
+    parsed = _GO_RUN.parse(call.args, stop_at=1)
+    for folder in parsed.values("-C"):
+        call = call.within(folder)
+    for wrapper in parsed.values("-exec", "-toolexec"):
+        call.emit(Kind.UNKNOWN, wrapper.text)
+        call.run_code(wrapper)
+    for package in parsed.operands[1:2]:
+        if "@" in package.text:
+            call.emit(Kind.INSTALL, package.text)
+        elif _is_new_code(call, package):
+            call.emit(Kind.UNKNOWN, package.text, detail="Go that this session wrote")
+        else:
+            report_project_run(call, "go run", [package])
+
+
+def after_dashes(call: Call) -> Value | None:
+    """`mise exec TOOL… -- COMMAND`, and others that put their own words before the dashes."""
+    parsed = Syntax("-c --command -C --cd").parse(call.args)
+    for folder in parsed.values("-C", "--cd"):
+        call = call.within(folder)
+    if code := parsed.value("-c", "--command"):
+        return call.run_code(code)
+    if parsed.dashes is None or call.program not in ("mise", "rtx"):
+        call.emit(Kind.UNKNOWN, call.program)
+    return call.run(parsed.operands[2 if parsed.dashes is None else parsed.dashes :])
+
+
+def after_command_option(call: Call) -> Value:
+    """`nix develop --command COMMAND…`."""
+    call.emit(Kind.UNKNOWN, call.program)
+    starts = (at + 1 for at, arg in enumerate(call.args) if arg.text in ("-c", "--command"))
+    return call.run(call.args[next(starts, len(call.args)) :])
+
+
+def _without_dashes(args: Sequence[Value]) -> Sequence[Value]:
+    return args[1:] if args and args[0].text == "--" else args
+
+
+def _is_installed(call: Call, program: str) -> bool:
+    folders = filter(None, (call.command.cwd, call.scene.project))
+    return any(os.path.lexists(f"{each}/node_modules/.bin/{program}") for each in folders)
+
+
+def _is_new_code(call: Call, file: Value) -> bool:
+    path = call.resolve(file)
+    return path is None or (
+        path.endswith(".go") and call.memory.recall("written", path) is not None
+    )

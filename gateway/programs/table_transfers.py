@@ -1,0 +1,49 @@
+"""Copies between this machine and a bucket, remote, pod or container."""
+
+import re
+from collections.abc import Sequence
+
+from guard_gateway.effects import Kind, Source, Trait
+from guard_gateway.programs.call import Call
+from guard_gateway.shell.commands import UNKNOWN, Value
+
+# `s3://bucket/key`, `remote:path` or `namespace/pod:path`, but not `./odd:name`.
+_AWAY = re.compile(r"(?:[\w@.-]+/)?[\w@-][\w@.,=-]*:|:\w")
+
+
+def report_transfer(call: Call, ends: Sequence[tuple[str, Value, set[Trait]]]) -> None:
+    """Report the ends of a copy, each given as its role (`from` or `to`), its word and traits."""
+    data = [_take(call, word, traits) for role, word, traits in ends if role == "from"]
+    data = data or [call.stdin or UNKNOWN]
+    for role, word, traits in ends:
+        if role == "to":
+            _deliver(call, word, traits, data)
+
+
+def _is_away(word: Value) -> bool:
+    return not word.text.startswith(".") and _AWAY.match(word.text[:512]) is not None
+
+
+def _take(call: Call, word: Value, traits: set[Trait]) -> Value:
+    if word.text == "-":
+        return call.stdin or UNKNOWN
+    if not _is_away(word):
+        whole = Trait.RECURSIVE in traits or call.is_folder(word)
+        return call.read(word, Trait.COPIED, *([Trait.RECURSIVE] if whole else []))
+    if Trait.CONTAINER in traits:
+        return UNKNOWN
+    call.emit(Kind.FETCH, word.text)
+    return Value("", known=False, sources=frozenset({Source("download", word.text)}))
+
+
+def _deliver(call: Call, word: Value, traits: set[Trait], data: list[Value]) -> None:
+    mirrors = Trait.DESTRUCTIVE in traits
+    if _is_away(word):
+        if Trait.CONTAINER not in traits:
+            call.emit(Kind.SEND, word.text, *(traits & {Trait.LOCAL}), data=data)
+            call.emit(Kind.REMOTE, word.text, *(traits & {Trait.LOCAL, Trait.DESTRUCTIVE}))
+    elif word.text != "-":
+        if mirrors:
+            call.delete(word, Trait.RECURSIVE, Trait.FILTERED)
+        sources = frozenset(source for value in data for source in value.sources)
+        call.write(word, Value("", known=False, sources=sources))
