@@ -38,6 +38,10 @@ class Call(Protocol):
     def variable_names(self) -> Sequence[str]:
         """The names of the variables in the host's environment."""
 
+    @property
+    def notes(self) -> dict[str, str]:
+        """For what one command of a call must tell a later one. It is never stored."""
+
     def emit(
         self,
         kind: Kind,

@@ -36,6 +36,7 @@ class Invocation:
         self.scene: Scene = engine.ledger.scene
         self.memory: Memory = engine.ledger
         self.variable_names: Sequence[str] = engine.variable_names
+        self.notes = engine.ledger.notes
         self.taken = set() if taken is None else taken
 
     def emit(

@@ -63,6 +63,7 @@ class Ledger:
         self.commands: dict[Words, Words] = {}
         self.reported: list[Kind] = []
         self.running: set[str] = set()
+        self.notes: dict[str, str] = {}
         self._seen: set[tuple[object, ...]] = set()
         self._memory = memory
         self._noted: dict[tuple[Topic, str], str] = {}

@@ -10,7 +10,7 @@ from guard_gateway.effects import Kind
 from guard_gateway.programs.arguments import Syntax
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.disk import ancestors
-from guard_gateway.scene import is_within
+from guard_gateway.programs.table_goals import report_goals
 from guard_gateway.shell.commands import Value
 
 _MAKE = Syntax(
@@ -21,8 +21,6 @@ _ASSIGNMENT = re.compile(r"(?:export )?([A-Za-z_][\w-]{0,80}) {0,40}[:?+]{0,2}= 
 _MAKE_REFERENCE = re.compile(r"\$(?:\$|[({]([\w.-]{1,80})[)}]|[@<^*?]|\(shell )")
 _JUST_REFERENCE = re.compile(r"\{\{ {0,9}([^{}]{0,200})\}\}")
 _MAX_RECIPES = 64
-# With no recipe to read, the name is all there is to go by.
-_OUTWARD = re.compile(r"deploy|publish|release|destroy|install|push|upload|nuke|reset|drop|prod")
 
 
 class _Recipe(NamedTuple):
@@ -98,7 +96,7 @@ def run_make_targets(
     for name, recipe in _reached(recipes, chosen):
         for line in recipe.lines:
             call.run_task(manifest, name, _expand_make(line, variables).lstrip("@+- \t"))
-    _unread(call, [each for each in targets if each.text not in recipes], named_file=False)
+    _report_names(call, targets, recipes)
 
 
 def _expand_make(line: str, variables: dict[str, str], depth: int = 0) -> str:
@@ -145,15 +143,20 @@ def run_just_recipes(call: Call, words: Sequence[Value], justfile: Value | None 
             lines = ["\n".join(lines)] if lines[0].endswith("sh") else ["${JUST_SCRIPT}"]
         for line in lines:
             call.run_task(manifest, name, line)
-    _unread(call, () if chosen else words[:1], named_file=False)
+    _report_names(call, words[:1], recipes)
+
+
+def _report_names(call: Call, names: Sequence[Value], recipes: dict[str, _Recipe]) -> None:
+    report_goals(call, [name for name in names if name.text in recipes], read=True)
+    if missing := [name for name in names if name.text not in recipes]:
+        report_goals(call, missing)
 
 
 def _unread(call: Call, names: Sequence[Value], *, named_file: bool) -> None:
-    cwd, project = call.resolve(Value(".")), call.scene.project
-    inside = any(cwd and root and is_within(cwd, root) for root in (project, *call.scene.worktrees))
-    doubtful = any(not name.known or _OUTWARD.search(name.text) for name in names)
-    routine = inside and not named_file and not doubtful
-    call.emit(Kind.RUN_PROJECT if routine else Kind.UNKNOWN, call.program)
+    """With no recipe to read, the names are all there is to go by."""
+    if named_file:
+        call.emit(Kind.UNKNOWN, call.program, detail="its file cannot be read")
+    report_goals(call, names)
 
 
 def _parse(text: str, indent: str | tuple[str, ...]) -> tuple[dict[str, _Recipe], dict[str, str]]:

@@ -146,7 +146,7 @@ def _variable(name: str) -> Value:
 
 
 def declarations(call: Call) -> Value | None:
-    """`set`, `export` and the like. They print every variable if given none, and can end history."""
+    """`set`, `export` and so on. They print all variables if given none, and can end history."""
     options = "".join(arg.text[1:] for arg in call.args if arg.text[:1] in "-+")
     names = [arg.text for arg in call.args if arg.text[:1] not in "-+"]
     if ("+o", "history") in pairwise(arg.text for arg in call.args) or any(
