@@ -5,8 +5,10 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from guard_gateway.action import Action
 from guard_gateway.config.errors import UsageError
-from guard_gateway.core import Gateway
+from guard_gateway.events import Result, Screened
+from guard_gateway.pipeline import Pipeline
 from guard_gateway.terminal import one_line, visible
 
 
@@ -22,18 +24,22 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     """Prints what an agent would read. Exits 1 if the text was flagged, except with `--jsonl`."""
-    gateway = Gateway(local_only=args.local_only)
+    pipeline = Pipeline(args.folders, record=False, budget=False, models=not args.local_only)
     if args.jsonl:
         for line in _read(args.file).splitlines() if args.file else sys.stdin.buffer:
             if line.strip():
-                print(json.dumps(_answer(gateway, line)), flush=True)
+                print(json.dumps(_answer(pipeline, line)), flush=True)
         return 0
-    screened = gateway.screen(_read(args.file).decode(errors="replace"))
+    screened = _screen(pipeline, _read(args.file).decode(errors="replace"))
     remarks = filter(None, (screened.reason, "secrets redacted" if screened.redacted else ""))
     print(one_line(": ".join((screened.verdict, *remarks))), file=sys.stderr)
     text = "".join(screened.texts)
     sys.stdout.buffer.write((visible(text) if sys.stdout.isatty() else text).encode())
     return int(screened.verdict != "pass")
+
+
+def _screen(pipeline: Pipeline, text: str) -> Screened:
+    return pipeline.screen(Result(Action(kind="unknown"), (text,)), live=False)
 
 
 def _read(file: str | None) -> bytes:
@@ -43,7 +49,7 @@ def _read(file: str | None) -> bytes:
         raise UsageError(f"Cannot read {file}: {error.strerror}. Name a text file.") from error
 
 
-def _answer(gateway: Gateway, line: bytes) -> dict[str, str]:
+def _answer(pipeline: Pipeline, line: bytes) -> dict[str, str]:
     try:
         row = json.loads(line.decode("utf-8-sig", errors="replace"))
     except (ValueError, RecursionError):
@@ -51,5 +57,5 @@ def _answer(gateway: Gateway, line: bytes) -> dict[str, str]:
     if not isinstance(row, dict) or not isinstance(row.get("text"), str):
         reason = 'This line was not screened: it must be a JSON object with a string "text".'
         return {"verdict": "withhold", "reason": reason}
-    screened = gateway.screen(row["text"])
+    screened = _screen(pipeline, row["text"])
     return {"verdict": screened.verdict, "reason": screened.reason}

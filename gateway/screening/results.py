@@ -95,6 +95,16 @@ def is_screened(action: Action, effects: Sequence[Effect], config: Config, scene
     return not files or not all(_is_unscreened(file, config, scene) for file in files)
 
 
+def is_project_text(effects: Sequence[Effect], scene: Scene) -> bool:
+    """Whether the result shows nothing but the project's committed files, or a search of them."""
+    from guard_gateway.programs.git.worktree import is_tracked
+
+    project, files = scene.project, _files_shown(effects)
+    if project is None or not files:
+        return False
+    return all(file == project or (is_within(file, project) and is_tracked(file)) for file in files)
+
+
 def instructs(action: Action) -> bool:
     """Whether the result is a description or prompt, whose purpose is to direct the model."""
     return action.kind == "mcp" and action.tool in _INSTRUCTING_METHODS

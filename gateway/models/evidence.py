@@ -1,0 +1,106 @@
+"""What a model is shown of a call: all of it, without secrets, tool output or the agent's prose."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from guard_gateway.action import Action
+from guard_gateway.decision import Decision
+from guard_gateway.effects import Effect, Kind
+from guard_gateway.models.questions import WrittenRules
+from guard_gateway.repository import find_repository
+from guard_gateway.scene import Scene
+from guard_gateway.screening.secrets import find_secrets, mask
+
+
+def evidence_of(
+    action: Action, decision: Decision, scene: Scene, written: WrittenRules, goal: str | None
+) -> dict[str, Any]:
+    """Nothing in it differs between two attempts at one call, so it can key the cache."""
+    effects = dict.fromkeys(_effect(e) for e in decision.effects if e.kind is not Kind.NOTHING)
+    return _filled(
+        action=_action(action),
+        effects=list(effects),
+        project=scene.project,
+        repository=_repository(scene),
+        agent="subagent" if action.agent else "main",
+        user_message=None if action.agent else action.user_message,
+        goal=goal,
+        environment=list(written.environment),
+        exceptions=list(written.allow),
+    )
+
+
+def without_secrets(value: Any, keys: Collection[str], name: str = "") -> Any:
+    """JSON with secrets redacted, and guard's own `keys`, whatever their shape."""
+    if isinstance(value, Mapping):
+        return {
+            without_secrets(str(field), keys): without_secrets(each, keys, str(field))
+            for field, each in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [without_secrets(each, keys, name) for each in value]
+    if value is None or isinstance(value, bool | int):
+        return value
+    text = str(value).encode(errors="replace").decode()
+    for key in keys:
+        text = text.replace(key, "[REDACTED:secret]")
+    # A value may be a secret only by the name of its field.
+    opening = f'"{name}": "' if name and len(text) < 2000 else ""
+    field = f'{opening}{text}"'
+    if opening and any(
+        s.start == len(opening) and s.end == len(field) - 1 for s in find_secrets(field)
+    ):
+        return "[REDACTED:secret]"
+    return mask(text, find_secrets(text))
+
+
+def _action(action: Action) -> dict[str, Any]:
+    # For the other kinds, the arguments add only the agent's own description of the call.
+    shows_arguments = action.kind in ("mcp", "unknown")
+    changes = [
+        _filled(
+            path=change.path,
+            content=change.content,
+            replacements=[{"old": each.old, "new": each.new} for each in change.replacements],
+            delete=change.delete,
+        )
+        for change in action.changes
+    ]
+    return _filled(
+        kind=action.kind,
+        tool=action.tool if shows_arguments else "",
+        server=action.server,
+        command=action.command,
+        shell=action.dialect if action.kind == "shell" else "",
+        paths=list(action.paths),
+        urls=list(action.urls),
+        changes=changes,
+        arguments=action.arguments if shows_arguments else None,
+        cwd=action.cwd,
+    )
+
+
+def _effect(effect: Effect) -> str:
+    sources = (f"from {origin} {name}".strip() for origin, name in sorted(effect.sources))
+    remarks = ", ".join(filter(None, (*sorted(effect.traits), *sources, effect.detail)))
+    return f"{effect.kind} {effect.target}".strip() + (f" ({remarks})" if remarks else "")
+
+
+def _repository(scene: Scene) -> dict[str, Any] | None:
+    repository = find_repository(scene.project) if scene.project else None
+    if repository is None:
+        return None
+    return _filled(
+        branch=repository.branch(),
+        default_branches=sorted(repository.default_branches()),
+        remotes=[f"{name} {_without_user(url)}" for name, url in repository.remotes().items()],
+    )
+
+
+def _without_user(url: str) -> str:
+    scheme, separator, rest = url.partition("://")
+    return scheme + separator + rest.rpartition("@")[2]
+
+
+def _filled(**fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value}
