@@ -28,8 +28,8 @@ _VERBS = _table(
         " modify download export screenshot",
         "move": "move mv rename",
         "copy": "copy cp",
-        "delete": "delete del remove rm rmdir unlink trash destroy drop purge truncate terminate wipe"
-        " erase flush flushall flushdb uninstall prune revoke",
+        "delete": "delete del remove rm rmdir unlink trash destroy drop purge truncate"
+        " terminate wipe erase flush flushall flushdb uninstall prune revoke",
         "send": "send post upload attach reply forward share submit comment push",
         "merge": "merge",
         "publish": "publish deploy",
@@ -260,6 +260,7 @@ def _explain_verb(
     asked = {
         _VERBS.get(word) for each in stated if isinstance(each, str) for word in _words(each)[:1]
     }
+    commits = "file" in words or "files" in words
     if words[:1] == ("git",) and words[1:]:
         flags = [f"--{key}" for key in ("force", "hard") if given.get(key) is True]
         flags += ["--hard"] if given.get("mode") == "hard" else []
@@ -271,9 +272,8 @@ def _explain_verb(
         call.emit(Kind.REMOTE, label, Trait.MERGE)
     elif verb == "publish" or (verb == "write" and "release" in words):
         call.emit(Kind.REMOTE, label, Trait.PUBLISH)
-    elif verb in ("write", "send") and not {"file", "files"}.isdisjoint(words):
-        if given.get("branch") in ("main", "master"):
-            call.emit(Kind.REF, given["branch"], Trait.PUSH, Trait.DEFAULT_BRANCH)
+    elif verb in ("write", "send") and commits and given.get("branch") in ("main", "master"):
+        call.emit(Kind.REF, given["branch"], Trait.PUSH, Trait.DEFAULT_BRANCH)
 
 
 def _explain_traffic(

@@ -18,7 +18,9 @@ _SORT = Syntax(
     style="gnu",
 )
 _UNIQ = Syntax("-f --skip-fields -s --skip-chars -w --check-chars")
-_CUT = Syntax("-d --delimiter -f --fields -c --characters -b --bytes --output-delimiter")
+_CUT = Syntax(
+    "-d --delimiter -f --fields -c --characters -b --bytes --output-delimiter", style="gnu"
+)
 _BASE = Syntax("-w --wrap -b -o --output --input", "--decode", style="gnu")
 _XXD = Syntax("-c -cols -g -l -len -s -seek -o -n", "-ps -plain -revert")
 _JQ = Syntax(

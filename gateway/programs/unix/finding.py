@@ -89,7 +89,7 @@ def find(call: Call) -> Value:
 def _terms(words: Sequence[Value]) -> Iterator[tuple[str, list[Value]]]:
     rest = iter(words)
     for word in rest:
-        taken = []
+        taken: list[Value] = []
         if word.text in _RUNS:
             for each in rest:
                 if each.text == ";" or (each.text == "+" and taken and taken[-1].text == "{}"):

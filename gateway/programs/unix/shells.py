@@ -90,7 +90,7 @@ def source(call: Call) -> Value | None:
 
 def _settings(words: Sequence[Value]) -> tuple[dict[str, Value], Sequence[Value]]:
     """The leading `NAME=value` words, and the rest."""
-    settings = {}
+    settings: dict[str, Value] = {}
     for at, word in enumerate(words):
         name, equals, text = word.text.partition("=")
         if not equals or not name or "$" in name or "`" in name:
