@@ -53,7 +53,9 @@ class Entry:
     def syntax(self) -> Syntax:
         if self._parent and not self._table.keys() & {"options", "values", "style"}:
             return self._parent.syntax
-        values, flags, attached, pairs = [], [], [], []
+        values: list[str] = []
+        pairs: list[str] = []
+        flags, attached = [], []
         for name, cases in self._options.items():
             roles = max((meaning.roles for _, meaning in cases), key=len)
             if not roles:
