@@ -21,7 +21,7 @@ def normal_key(key: str) -> str:
 
 
 def read_settings(path: str, home: str = "", depth: int = 0) -> Iterator[Setting]:
-    """The keys and values in a file, in order. Every include is followed, whatever its condition."""
+    """The keys and values in a file, in order. Includes are followed, whatever the condition."""
     try:
         status = os.stat(path)
     except (OSError, ValueError):

@@ -19,7 +19,7 @@ _READING = frozenset({"check", "status", "log", "rules", "doctor", "screen", "ev
 _ALWAYS_TAMPERING = frozenset({"trust", "hook", "stop", "serve"})
 # These only list or show when they stand alone. Ruby's guard has a bare `show` too.
 _TAMPERING_WITH_ARGUMENTS = frozenset({"approve", "show", "task"})
-_READING_VERBS = {"auth": ("status",), "config": ("show", "get", "list", "path")}
+_CHANGING_VERBS = frozenset({"set", "unset", "remove"})
 
 
 def is_python(program: str) -> bool:
@@ -67,11 +67,10 @@ def meaning_of(arguments: Words) -> Meaning:
     verb, rest = arguments[0], arguments[1:]
     if verb in _READING or {"-h", "--help", "--version"} & set(arguments[:2]):
         return "reads"
-    operands = [word for word in rest if not word.startswith("-")]
     if verb in _TAMPERING_WITH_ARGUMENTS:
         return "tampers" if set(rest) - {"--json"} else "reads"
-    if verb in _READING_VERBS:
-        return "reads" if not operands or operands[0] in _READING_VERBS[verb] else "tampers"
+    if verb in ("config", "auth"):
+        return "reads" if _CHANGING_VERBS.isdisjoint(rest) else "tampers"
     if verb == "setup":
         return _meaning_of_setup(rest)
     if verb == "wrap":

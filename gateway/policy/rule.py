@@ -35,6 +35,7 @@ class Rule(NamedTuple):
         harm: A sentence, in which `{target}` stands for the effect's target.
         safer: What to do instead.
         test: A plugin's test. If it raises, the call gets an `ask`.
+        about: What it stops, in a few words, for `guard rules`.
         consent: Whether a person's explicit request may clear a finding, as the judge sees it.
         enabled: If not, it applies only once a user rule names it.
         when: A shipped rule's test.
@@ -47,6 +48,7 @@ class Rule(NamedTuple):
     harm: str
     safer: str = ""
     test: Callable[[Effect], bool] | None = None
+    about: str = ""
     consent: bool = False
     enabled: bool = True
     when: tuple[Clause, ...] = ()
@@ -78,6 +80,7 @@ def _rule(name: str, entry: Mapping[str, Any]) -> Rule:
         tier=entry.get("tier", "soft"),
         harm=entry["harm"],
         safer=entry["safer"],
+        about=entry["about"],
         consent=entry.get("consent", False),
         enabled=entry.get("enabled", True),
         when=tuple(map(_clause, entry.get("when", ()))),

@@ -187,7 +187,7 @@ def _protected(
 
 @cache
 def _installation() -> tuple[str, ...]:
-    """The files that this guard runs from. A source checkout is someone's work, and not among them."""
+    """The files that this guard runs from. A source checkout is someone's work, so not one."""
     package = os.path.dirname(guard_gateway.__file__)
     paths = [os.path.join(os.path.dirname(sys.executable), "guard")]
     if os.path.basename(package) == "guard_gateway":

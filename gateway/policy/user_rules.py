@@ -33,7 +33,7 @@ def describe(rule: UserRule) -> str:
 
 
 def tool_matches(name: str, glob: str) -> bool:
-    """Some hosts turn `-` and `.` in the name of a server's tool into `_`, so all three are alike."""
+    """Some hosts turn `-` and `.` in a tool's name into `_`, so all three are alike."""
     return name_matches(name.translate(_ALIKE), glob.translate(_ALIKE))
 
 

@@ -12,8 +12,8 @@ from guard_gateway.shell.commands import UNKNOWN, Value
 
 _FIELDS = ("-f", "--raw-field", "-F", "--field")
 _API = Syntax(
-    [*_FIELDS, "-X", "--method", "-H", "--header", "--input", "-q", "--jq", "-t", "--template"]
-    + ["--hostname", "--cache", "-p", "--preview"]
+    "-f --raw-field -F --field -X --method -H --header --input -q --jq -t --template --hostname"
+    " --cache -p --preview"
 )
 _REQUEST = Syntax(
     "-R --repo -t --title -b --body -F --body-file -B --base -H --head -l --label -a --assignee -r"

@@ -163,6 +163,7 @@ SUBCOMMANDS = {
     "bisect": _bisect,
     "submodule": _submodule,
     "notes lfs rerere sparse-checkout maintenance svn p4": _with_verbs,
-    "hash-object write-tree commit-tree mktree update-index pack-refs commit-graph replace": _plumbing,
+    "hash-object write-tree commit-tree mktree update-index pack-refs commit-graph"
+    " replace": _plumbing,
     "daemon instaweb": _serve,
 }
