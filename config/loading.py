@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from guard_gateway.config import document
 from guard_gateway.config.errors import ConfigError
 from guard_gateway.config.folders import Folders
-from guard_gateway.config.schema import Config, Server, UserRule
+from guard_gateway.config.schema import Config, Log, Server, UserRule
 
 PROJECT_FILE = ".guard.toml"
 
@@ -127,10 +127,17 @@ def _keys_in(data: Mapping[str, Any], at: Key) -> Iterator[Key]:
 
 
 def _salvage(content: bytes) -> Config:
-    """Shadow mode never blocks, even when the rest of its file is broken."""
-    top = content.replace(b"\0", b"").split(b"\n[")[0]
-    shadow = re.search(rb"""(?m)^[\xef\xbb\xbf\xff\xfe \t]{0,40}mode ?= ?["']shadow["']""", top)
-    return Config(mode="shadow") if shadow else Config()
+    """What must hold even in a broken file: shadow never blocks, and the record is as asked."""
+    text = content.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
+
+    def says(part: bytes, setting: bytes, value: bytes) -> bool:
+        pattern = rb"(?m)^[ \t]{0,40}%b[ \t]{0,40}=[ \t]{0,40}\W?%b" % (setting, value)
+        return re.search(pattern, part) is not None
+
+    shadow = says((b"\n" + text).split(b"\n[")[0], b"mode", b"shadow")
+    private = says(text, rb"(log\.)?content", b"none")
+    log = Log(content="none" if private else "redacted", keep_days=0)
+    return Config(mode="shadow" if shadow else "enforce", log=log)
 
 
 def _for_host(layer: Layer, host: str) -> Loaded:

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, Protocol
 # read      a path, with its size and modification time then
 # derived   a path, with the sources that flowed into it
 # branch, worktree, pull-request   one that the session set out to create, with the time
+# remote    a git remote that the session added
 # cwd       where the shell was left, for hosts that hide it
 # flagged   a destination named by text that screening flagged; key "" once any text was
 # named     a destination named by the person, or by text that passed
@@ -19,6 +20,7 @@ Topic = Literal[
     "branch",
     "worktree",
     "pull-request",
+    "remote",
     "cwd",
     "flagged",
     "named",

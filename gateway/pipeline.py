@@ -204,8 +204,10 @@ class Pipeline:
             if twin is None and self._records(action):
                 record = record_of(action, identity, context.scene, decision, content=content)
                 spent = (time.monotonic() - started) * 1000
-                record_id = records.add(self.store, record._replace(milliseconds=spent))
-                decision = replace(decision, id=record_id)
+                record = record._replace(milliseconds=spent)
+                decision = replace(
+                    decision, id=records.add(self.store, record, config.log.keep_days)
+                )
             session.keep(_to_remember(action, decision, facts), content=content)
         return decision
 
@@ -279,10 +281,7 @@ class Pipeline:
     def _models(self) -> "ModelTier | None":
         if not self._use_models:
             return None
-        try:
-            from guard_gateway.models.tier import ModelTier
-        except ModuleNotFoundError:
-            return None
+        from guard_gateway.models.tier import ModelTier
 
         return ModelTier(self.folders, self.registry, self.store if self._record else None)
 

@@ -1,7 +1,7 @@
 """Everything a plugin needs. Name its module in the `guard` entry-point group.
 
-A plugin implements any of the hooks in `registry.Hooks`. Hooks only register things: guard itself combines
-verdicts, so the order in which plugins load never matters.
+A plugin implements any of the hooks in `registry.Hooks`. Hooks only register things: guard itself
+combines verdicts, so the order in which plugins load never matters.
 """
 
 import pluggy

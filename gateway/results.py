@@ -1,5 +1,6 @@
 """The way of a result through guard: screens, models, `mode` and the record."""
 
+import json
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -75,7 +76,14 @@ def _screen(
     except LimitError:
         effects = ()
     config, scene, memory = context.settings.config, context.scene, context.memory
-    return screen_result(result, effects, config, scene, approved=approved, memory=memory)
+    screened, facts = screen_result(
+        result, effects, config, scene, approved=approved, memory=memory
+    )
+    if any(effect.kind is Kind.REMOTE for effect in effects):
+        from guard_gateway.programs.git.ownership import opened_requests
+
+        facts += tuple(opened_requests(effects, "\n".join(result.texts)))
+    return screened, facts
 
 
 def _unscreened(result: Result, error: Exception, *, strict: bool) -> Screened:
@@ -115,9 +123,10 @@ def _recorded(
             cwd=action.cwd,
             reason=screened.reason,
             subject=redact(subject_of(action)),
+            evidence=json.dumps({"server": action.server, "paths": action.paths}),
             withheld=redact("\n".join(result.texts)) if verdict == "withhold" else None,
         )
-    record_id = records.add(store, record)
+    record_id = records.add(store, record, config.log.keep_days)
     where = f" The user can read it with `guard show {record_id}`." if record.withheld else ""
     return replace(screened, id=record_id, notice=screened.notice + where)
 

@@ -1,7 +1,7 @@
 """The config and what is compiled from it, rebuilt only when a file's content changes."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from guard_gateway.config.document import read_bytes
 from guard_gateway.config.errors import ConfigError
 from guard_gateway.config.folders import Folders
 from guard_gateway.config.loading import PROJECT_FILE, Loaded, load
-from guard_gateway.config.schema import Config
+from guard_gateway.config.schema import Config, UserRule
 from guard_gateway.contract import Caller, Footprint
 from guard_gateway.policy.judgement import Policy
 from guard_gateway.policy.rule import shipped_rules
@@ -70,6 +70,11 @@ class SettingsCache:
         return self._compiled(
             project, host, tuple(map(_content, files)), tuple((t, _content(t)) for t in tables)
         )
+
+    def with_rules(self, settings: Settings, rules: Sequence[UserRule]) -> Settings:
+        """`settings` as they would be if the user added `rules`."""
+        config = replace(settings.config, rules=(*settings.config.rules, *rules))
+        return settings._replace(config=config, policy=Policy(config, self._registry.rules))
 
     def footprint(self, caller: Caller) -> Footprint:
         """The files and switches of all hosts together."""

@@ -50,7 +50,7 @@ def settle(
         write_tally(store, action, _after(tally, action, decision))
     unanswered = decision.verdict is Verdict.ASK and not action.can_ask
     if unanswered or (soft_denial and decision.verdict is Verdict.DENY):
-        return _hold(action, binding, decision, store)
+        return _hold(action, binding, decision, config, store)
     return decision
 
 
@@ -97,12 +97,17 @@ def _binding(action: Action, fingerprint: str, decision: Decision) -> str:
     return digest(fingerprint, tool, action.cwd, harms)
 
 
-def _hold(action: Action, binding: str, decision: Decision, store: Store | None) -> Decision:
+def _hold(
+    action: Action, binding: str, decision: Decision, config: Config, store: Store | None
+) -> Decision:
     stage = "headless" if decision.stage == "rules" else decision.stage
     if store is None:
         return replace(decision, verdict=Verdict.DENY, stage=stage)
     shown = holds.Shown(redact(whole_call(action)), action.cwd, decision.reason)
-    held = holds.hold(store, binding, action.host, decision.rule or "", shown)
+    key = (
+        digest("seal", whole_call(action), action.cwd)[:16] if config.log.content == "none" else ""
+    )
+    held = holds.hold(store, binding, action.host, decision.rule or "", shown, key)
     reason = (
         f"{decision.reason} The call is held. If it is needed, tell the user to run "
         f"`guard approve {held}` in a terminal of their own, then repeat it unchanged."

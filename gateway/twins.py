@@ -43,7 +43,8 @@ def _beside(twin: Record, action: Action, fresh: Decision) -> Decision | None:
         return None if Verdict(twin.verdict).stops else fresh
     if twin.stage == "approval":
         return replace(fresh, verdict=Verdict.ALLOW, stage="approval", lifts_prompt=True)
-    if twin.verdict == Verdict.DENY:
+    # Without the record's content there is no reason to copy, and so no id to relay.
+    if twin.verdict == Verdict.DENY and (twin.reason or not twin.held):
         reason = twin.reason or fresh.reason
         return replace(fresh, verdict=Verdict.DENY, held=twin.held, reason=reason)
     asks_too = twin.verdict == fresh.verdict == Verdict.ASK and action.can_ask

@@ -23,10 +23,14 @@ def run(args: Namespace) -> int:
         if args.id is None:
             print("\n".join(map(_line, waiting)) or "No calls are held.")
             return 0
-        hold = next((each for each in waiting if each.id == args.id.strip("`").lower()), None)
+        name, _, key = args.id.strip("`").lower().partition("-")
+        hold = next((each for each in waiting if each.id == name), None)
         if hold is None:
             raise GuardError(_GONE.format(args.id))
-        _show(hold)
+        shown = hold.shown(key)
+        if shown is None:
+            raise GuardError(f"this call's text is sealed. Give the agent's whole id: {name}-...")
+        _show(hold, shown)
         if not confirm("Let this exact call through once?"):
             print("Not approved.")
             return 1
@@ -38,14 +42,15 @@ def run(args: Namespace) -> int:
 
 def _line(hold: holds.Hold) -> str:
     when = time.strftime("%b %d %H:%M", time.localtime(hold.at))
-    call = hold.shown.call if len(hold.shown.call) <= 80 else f"{hold.shown.call[:77]}..."
+    call = shown.call if (shown := hold.shown()) else "(sealed: use the agent's whole id)"
+    call = call if len(call) <= 80 else f"{call[:77]}..."
     state = "approved" if hold.approved else hold.rule
     return one_line(f"{hold.id}  {when}  {hold.host}  {state}  {call}")
 
 
-def _show(hold: holds.Hold) -> None:
+def _show(hold: holds.Hold, shown: holds.Shown) -> None:
     # The agent's text is set off by a bar, and guard's comes last, where it cannot scroll away.
-    print("\n".join(f"  | {line}" for line in visible(hold.shown.call).split("\n")))
+    print("\n".join(f"  | {line}" for line in visible(shown.call).split("\n")))
     print(f"Host:   {one_line(hold.host)}")
-    print(f"Folder: {one_line(hold.shown.cwd)}")
-    print(f"Why:    {one_line(hold.shown.reason)}")
+    print(f"Folder: {one_line(shown.cwd)}")
+    print(f"Why:    {one_line(shown.reason)}")

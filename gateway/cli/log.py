@@ -1,40 +1,62 @@
-"""`guard log`: recent decisions."""
+"""`guard log`: decisions, across all hosts."""
 
 import json
 import time
 from argparse import ArgumentParser, Namespace
 from contextlib import closing
 
-from guard_gateway.store import records
-from guard_gateway.store.database import Store
-from guard_gateway.terminal import one_line
+from rich.console import Console
+from rich.text import Text
 
-_KEYS = (
-    *("id", "at", "event", "host", "entry", "session", "agent", "project", "cwd", "tool"),
-    *("subject", "verdict", "would", "rule", "reason", "stage", "held", "answer", "milliseconds"),
-)
+from guard_gateway.cli.explanation import COLOURS
+from guard_gateway.cli.selection import add_filters, selection_of
+from guard_gateway.record.wording import as_json, judged_as, remarks, subject_line
+from guard_gateway.store import queries
+from guard_gateway.store.database import Store
+from guard_gateway.store.records import Record
+from guard_gateway.terminal import console, one_line
+
+_POLL_SECONDS = 0.25
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("-n", "--limit", type=int, default=50, help="how many (default: 50)")
-    parser.add_argument("--json", action="store_true", help="print a JSON object a line")
+    parser.add_argument("-n", "--limit", type=int, help="the last N; 0 for all (default: 50)")
+    parser.add_argument("-f", "--follow", action="store_true", help="keep printing new ones")
+    parser.add_argument("--json", action="store_true", help="print all, a JSON object a line")
+    add_filters(parser)
 
 
 def run(args: Namespace) -> int:
+    selection, out, seen = selection_of(args), console(), 0
+    limit = args.limit if args.limit is not None else 0 if args.json else 50
     with closing(Store(args.folders.database)) as store:
-        found = records.latest(store, args.limit) if store.path.exists() else []
-    for each in found:
-        if args.json:
-            row = {key: getattr(each, key) for key in _KEYS}
-            model = json.loads(each.model or "null")
-            print(
-                json.dumps(row | {"id": str(each.id), "lifted": bool(each.lifted), "model": model})
-            )
-        else:
-            when = time.strftime("%b %d %H:%M:%S", time.localtime(each.at))
-            verdict = f"would {each.would}" if each.would else each.verdict
-            words = (str(each.id), when, each.host, verdict, each.rule or "-", each.subject[:200])
-            print(one_line("  ".join(words)))
-    if not found and not args.json:
-        print("Nothing is recorded yet.")
+        found = queries.last(store, selection, limit) if limit else queries.every(store, selection)
+        while True:
+            for record in found:
+                seen = record.id or seen
+                if args.json:
+                    print(json.dumps(as_json(record)), flush=True)
+                else:
+                    _print(out, record)
+            if not args.follow:
+                break
+            time.sleep(_POLL_SECONDS)
+            found = queries.every(store, selection, after=seen)
+    if not seen and not args.json:
+        print("No decision matches." if any(selection) else "Nothing is recorded yet.")
     return 0
+
+
+def _print(out: Console, record: Record) -> None:
+    when = time.strftime("%b %d %H:%M:%S", time.localtime(record.at))
+    head = one_line(f"{record.id:>5}  {when}  {record.host:6} ")
+    line = Text.assemble(
+        (head, "dim"),
+        (f"{record.verdict:5} ", COLOURS.get(judged_as(record), "yellow")),
+        one_line(
+            subject_line(record, max(out.width - len(head) - 6, 40) if out.is_terminal else 200)
+        ),
+    )
+    if about := ", ".join(filter(None, (record.rule, *remarks(record)))):
+        line.append(f"\n{'':{len(head) + 6}}{one_line(about)}", "dim")
+    out.print(line, soft_wrap=True)

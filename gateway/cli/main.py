@@ -54,8 +54,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         from guard_gateway.failure import describe
         from guard_gateway.terminal import visible
 
-        about_a_file = isinstance(error, OSError) and error.filename
-        message = f"{error.filename}: {error.strerror}." if about_a_file else describe(error)
+        message = describe(error)
+        if isinstance(error, OSError) and error.filename:
+            message = f"{error.filename}: {error.strerror}."
         print(f"guard: {visible(message)}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1
 

@@ -2,15 +2,62 @@
 
 import json
 import time
-from typing import Any
+from typing import Any, NamedTuple
 
 from guard_gateway.action import Action
 from guard_gateway.decision import Decision
-from guard_gateway.effects import Effect
+from guard_gateway.effects import Effect, Kind, Source, Trait
 from guard_gateway.identity import subject_of
 from guard_gateway.scene import Scene
 from guard_gateway.screening.secrets import redact
 from guard_gateway.store.records import Record
+
+
+class Evidence(NamedTuple):
+    """What a call's record holds beyond its columns. A finding is its rule, tier, verdict and harm."""
+
+    server: str
+    can_ask: bool
+    scene: Scene
+    effects: tuple[Effect, ...]
+    findings: list[list[str]]
+    notes: list[str]
+
+
+def kind_of(record: Record) -> str:
+    """The kind of a recorded call's action."""
+    return str(json.loads(record.evidence).get("kind", ""))
+
+
+def evidence_of(record: Record) -> Evidence | None:
+    """None for a result, and for a call whose content was not kept."""
+    stored = json.loads(record.evidence)
+    if "effects" not in stored:
+        return None
+    home, project, worktrees, scratch = stored["scene"]
+    commands = [tuple(words) for words in stored["commands"]]
+    effects = (
+        Effect(
+            Kind(each["kind"]),
+            each.get("target", ""),
+            frozenset(map(Trait, each.get("traits", ()))),
+            each.get("written", ""),
+            frozenset(Source(*source) for source in each.get("sources", ())),
+            commands[each["commands"][-1]],
+            tuple(commands[number] for number in each["commands"][:-1]),
+            each.get("detail", ""),
+        )
+        for each in stored["effects"]
+    )
+    scene = Scene(home, project, tuple(worktrees), tuple(scratch))
+    return Evidence(
+        stored["server"],
+        stored["can_ask"],
+        scene,
+        tuple(effects),
+        stored["findings"],
+        stored["notes"],
+    )
 
 
 def record_of(
@@ -31,7 +78,8 @@ def record_of(
         rule=decision.rule,
         stage=decision.stage,
         lifted=decision.lifts_prompt,
-        held=decision.held,
+        held=decision.held and decision.held.split("-")[0],
+        evidence=json.dumps({"kind": action.kind}),
         model=json.dumps(decision.model) if decision.model else None,
     )
     if not content:

@@ -1,8 +1,12 @@
-"""Calls that wait for `guard approve`."""
+"""Calls that wait for `guard approve`.
 
+A person must see a call to approve it, yet under `[log] content = "none"` no command may be kept.
+There the text is sealed with a key that only the id given to the agent holds: `ID-KEY`.
+"""
+
+import hashlib
 import json
 import os
-import sqlite3
 import time
 from typing import NamedTuple
 
@@ -21,31 +25,46 @@ class Shown(NamedTuple):
 
 
 class Hold(NamedTuple):
+    """`stored` is the call as it lies in the store."""
+
     id: str
     at: float
     approved: bool
     host: str
     rule: str
-    shown: Shown
+    stored: str | bytes
+
+    def shown(self, key: str = "") -> Shown | None:
+        """None if the call is sealed, and not with `key`."""
+        text = self.stored if isinstance(self.stored, str) else _seal(self.stored, self.id, key)
+        try:
+            return Shown(*json.loads(text))
+        except (ValueError, TypeError):
+            return None
 
 
-def hold(store: Store, binding: str, host: str, rule: str, shown: Shown) -> str:
+def hold(store: Store, binding: str, host: str, rule: str, shown: Shown, key: str = "") -> str:
     """The id under which the call that `binding` names now waits. A retry gets the same id."""
-    now = time.time()
+    now, fresh, text = time.time(), os.urandom(4).hex(), json.dumps(shown)
+    stored = _seal(text.encode(), fresh, key) if key else text
     with store.transaction() as db:
         db.execute("DELETE FROM holds WHERE expires <= ?", (now,))
         db.execute(
             "INSERT INTO holds VALUES (?, ?, ?, ?, 0, ?, ?, ?) ON CONFLICT (binding) DO NOTHING",
-            (os.urandom(4).hex(), binding, now, now + HELD_FOR, host, rule, json.dumps(shown)),
+            (fresh, binding, now, now + HELD_FOR, host, rule, stored),
         )
-        return str(db.execute("SELECT id FROM holds WHERE binding = ?", (binding,)).fetchone()[0])
+        held: str = db.execute("SELECT id FROM holds WHERE binding = ?", (binding,)).fetchone()[0]
+    return f"{held}-{key}" if key else held
 
 
 def waiting(store: Store) -> list[Hold]:
     """The holds that have not been spent and have not expired, oldest first."""
     with store.reading() as db:
-        rows = db.execute("SELECT * FROM holds WHERE expires > ? ORDER BY at", (time.time(),))
-        return [_hold(row) for row in rows]
+        rows = db.execute(
+            "SELECT id, at, approved, host, rule, shown FROM holds WHERE expires > ? ORDER BY at",
+            (time.time(),),
+        )
+        return [Hold(*row) for row in rows]
 
 
 def approve(store: Store, hold_id: str) -> bool:
@@ -69,6 +88,7 @@ def spend(store: Store, binding: str) -> bool:
         return done.rowcount == 1
 
 
-def _hold(row: sqlite3.Row) -> Hold:
-    shown = Shown(*json.loads(row["shown"]))
-    return Hold(row["id"], row["at"], bool(row["approved"]), row["host"], row["rule"], shown)
+def _seal(data: bytes, hold_id: str, key: str) -> bytes:
+    """Sealing twice unseals."""
+    pad = hashlib.shake_256(f"{hold_id}-{key}".encode(errors="replace")).digest(len(data))
+    return (int.from_bytes(data) ^ int.from_bytes(pad)).to_bytes(len(data))

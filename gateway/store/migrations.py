@@ -43,6 +43,7 @@ MIGRATIONS = (
         fingerprint TEXT NOT NULL,
         repeats INTEGER NOT NULL
     ) WITHOUT ROWID;
+    CREATE INDEX tallies_by_age ON tallies (at);
     CREATE TABLE holds (
         id TEXT PRIMARY KEY,
         binding TEXT NOT NULL UNIQUE,
@@ -60,6 +61,7 @@ MIGRATIONS = (
         value TEXT NOT NULL,
         PRIMARY KEY (topic, key)
     );
+    CREATE INDEX notes_by_age ON notes (expires);
     CREATE TABLE pins (
         server TEXT NOT NULL,
         tool TEXT NOT NULL,

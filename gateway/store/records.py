@@ -4,6 +4,7 @@ import time
 from typing import NamedTuple
 
 from guard_gateway.store.database import Store, storable
+from guard_gateway.store.retention import prune
 
 
 class Record(NamedTuple):
@@ -50,12 +51,14 @@ _INSERT = f"INSERT INTO decisions ({COLUMNS}) VALUES ({', '.join('?' * len(Recor
 _LOOK_BACK = 128
 
 
-def add(store: Store, record: Record) -> str:
-    """Store `record`, and return its id."""
+def add(store: Store, record: Record, keep_days: int = 0) -> str:
+    """Store `record`, prune those older than `keep_days`, and return its id."""
     values = [storable(value) if isinstance(value, str) else value for value in record]
     with store.transaction() as db:
         db.execute("REPLACE INTO hosts VALUES (?, ?)", (record.host, record.at))
-        return str(db.execute(_INSERT, values).lastrowid)
+        newest = db.execute(_INSERT, values).lastrowid or 0
+        prune(store, keep_days, newest)
+    return str(newest)
 
 
 def set_answer(store: Store, record_id: str, approved: bool) -> bool:
@@ -67,13 +70,6 @@ def set_answer(store: Store, record_id: str, approved: bool) -> bool:
         )
         row = db.execute("SELECT answer FROM decisions WHERE id = ?", (record_id,)).fetchone()
     return row is not None and row["answer"] != "declined"
-
-
-def latest(store: Store, count: int) -> list[Record]:
-    """The last `count` records, oldest first."""
-    with store.reading() as db:
-        rows = db.execute(f"SELECT {COLUMNS} FROM decisions ORDER BY id DESC LIMIT ?", (count,))
-        return [Record(*row) for row in rows][::-1]
 
 
 def latest_like(store: Store, fingerprint: str, seconds: float) -> Record | None:

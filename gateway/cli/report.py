@@ -1,0 +1,82 @@
+"""`guard report`: totals over the record."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from collections import deque
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from pathlib import Path
+
+from guard_gateway.cli.selection import add_filters, selection_of
+from guard_gateway.config.saving import save
+from guard_gateway.record import page
+from guard_gateway.record.totals import Totals
+from guard_gateway.store import queries
+from guard_gateway.store.database import Store
+from guard_gateway.store.records import Record
+from guard_gateway.terminal import one_line
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--html",
+        nargs="?",
+        const=Path("guard-report.html"),
+        type=Path,
+        metavar="FILE",
+        help="write a page with charts and timelines (default: guard-report.html)",
+    )
+    parser.add_argument("--json", action="store_true", help="print the totals as JSON")
+    add_filters(parser)
+
+
+def run(args: Namespace) -> int:
+    totals = Totals()
+    timeline: deque[Record] = deque(maxlen=page.TIMELINE_ROWS if args.html else 0)
+    with closing(Store(args.folders.database)) as store:
+        for record in queries.every(store, selection_of(args)):
+            totals.add(record)
+            timeline.append(record)
+    if args.html:
+        save(args.html, page.render(totals, timeline).encode())
+    if args.json:
+        print(json.dumps(totals.as_json()))
+    elif args.html:
+        print(one_line(f"Wrote {args.html}."))
+    elif totals.calls or totals.results:
+        print("\n".join(map(one_line, _lines(totals))))
+    else:
+        print("No decision matches." if any(selection_of(args)) else "Nothing is recorded yet.")
+    return 0
+
+
+def verdict_lines(totals: Totals) -> Iterator[str]:
+    """The share of each verdict, and the noisiest rules."""
+    for verdict in ("allow", "defer", "ask", "deny"):
+        count = totals.calls[verdict]
+        yield f"  {verdict:6}{count:>9,}{count / max(totals.calls.total(), 1):8.1%}"
+    if totals.rules:
+        yield ""
+        yield f"{'Noisiest rules':30}{'stops':>7}{'approved' * bool(totals.approved):>10}".rstrip()
+    for rule, stops in totals.rules.most_common(10):
+        yield f"  {rule:28}{stops:>7,}{totals.approved[rule] or '':>10}".rstrip()
+
+
+def _lines(totals: Totals) -> Iterator[str]:
+    days = sorted(totals.days)
+    period = f", {days[0]} to {days[-1]}" if days else ""
+    yield f"{totals.calls.total():,} calls{period} ({_listed(totals.hosts)})"
+    if totals.in_shadow:
+        yield f"{totals.in_shadow:,} were in shadow mode, and count as they would have gone."
+    yield from verdict_lines(totals)
+    yield ""
+    more = f"; auto_approve would save up to {totals.prompts_savable:,} more"
+    yield f"Prompts saved  up to {totals.prompts_saved:,}{more if totals.prompts_savable else ''}"
+    yield f"Results        {_listed(totals.results) or 'none redacted or flagged'}"
+    times = totals.as_json()["milliseconds"]
+    yield f"Latency        median {times['median']} ms, 99% within {times['p99']} ms"
+    yield f"Models         asked {totals.model_calls:,} times, for ${totals.cost:.4f}"
+
+
+def _listed(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{name or 'library'} {count:,}" for name, count in counts.items())

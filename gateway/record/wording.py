@@ -1,0 +1,51 @@
+"""A record as people and programs read it."""
+
+import json
+from datetime import datetime
+from typing import Any
+
+from guard_gateway.store.evidence import kind_of
+from guard_gateway.store.records import Record
+
+_AS_STORED = (
+    *("event", "host", "entry", "session", "agent", "project", "cwd", "tool", "subject"),
+    *("verdict", "would", "rule", "reason", "stage", "held", "answer"),
+)
+
+
+def as_json(record: Record) -> dict[str, Any]:
+    """A line of `guard log --json`."""
+    return {
+        "id": str(record.id),
+        "time": datetime.fromtimestamp(record.at).astimezone().isoformat(timespec="milliseconds"),
+        **{key: getattr(record, key) for key in _AS_STORED},
+        "lifted": bool(record.lifted),
+        "milliseconds": round(record.milliseconds, 3),
+        "model": json.loads(record.model or "null"),
+    }
+
+
+def judged_as(record: Record) -> str:
+    """The verdict, or in shadow mode the one that enforcing would have given."""
+    return record.would or record.verdict
+
+
+def remarks(record: Record) -> list[str]:
+    """What happened besides the verdict, in a few words each."""
+    said = (
+        f"by {record.stage}" if record.stage != "rules" else "",
+        f"shadow: would {record.would}" if record.would else "",
+        "model asked" if record.model else "",
+        "prompt lifted" if record.lifted else "",
+        f"held as {record.held}" if record.held else "",
+        f"person {record.answer}" if record.answer else "",
+    )
+    return [each for each in said if each]
+
+
+def subject_line(record: Record, width: int) -> str:
+    """The tool and what it was given, cut to `width`."""
+    is_shell = record.subject and kind_of(record) == "shell"
+    text = record.subject if is_shell else f"{record.tool} {record.subject}".strip()
+    text = text if record.event == "call" else f"result of {text}"
+    return text if len(text) <= width else f"{text[: width - 3]}..."
