@@ -38,7 +38,7 @@ def run(args: Namespace) -> int:
     if args.extra:
         raise UsageError("a key is never an argument. Leave it out, and guard will ask for it.")
     config, endpoints = _load(args.folders)
-    keyed = {name: each for name, each in endpoints.backends.items() if each.key_variable}
+    keyed = {name: each for name, each in endpoints.backends.items() if _takes_key(each)}
     if args.provider not in keyed and (args.provider or args.operation != "status"):
         raise UsageError(f"name a provider: {', '.join(keyed)}.")
     if args.operation == "set":
@@ -66,6 +66,10 @@ def offer_key(folders: Folders) -> None:
             _set(folders, config, endpoints, endpoints.backends["typesafe"])
     except GuardError as error:
         print(visible(f"{error} guard carries on with its local rules."))
+
+
+def _takes_key(backend: ModelBackend) -> bool:
+    return backend.needs_key or (backend.role == "classifier" and bool(backend.key_variable))
 
 
 def _load(folders: Folders) -> tuple[Config, Endpoints]:

@@ -103,7 +103,8 @@ def _require_finished(finished: bool) -> None:
 def _policy_for(query: ModelQuery, endpoint: ModelEndpoint) -> str:
     if not endpoint.compatible:
         return query.policy
-    return f"{query.policy}\n\nAnswer with only a JSON object of this schema: {json.dumps(query.schema)}"
+    form = f"Answer with only a JSON object of this schema: {json.dumps(query.schema)}"
+    return f"{query.policy}\n\n{form}"
 
 
 def _evidence_of(query: ModelQuery) -> str:

@@ -80,7 +80,7 @@ def screening_questions() -> Mapping[str, str]:
 def scoring_query(
     subject: str, evidence: Mapping[str, Any], questions: Mapping[str, str], role: str
 ) -> ModelQuery:
-    """Asks for probabilities about `calls`, `results` or `descriptions`, of either kind of model."""
+    """Asks for probabilities about `calls`, `results` or `descriptions`."""
     policies = tables.load("questions")["policy"]
     policy = policies[subject]
     if role == "judge":
