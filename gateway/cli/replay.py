@@ -103,7 +103,8 @@ def _history(args: Namespace, registry: Registry) -> int:
         f"{totals.calls.total():,} calls in {len(transcripts):,} transcripts",
         *verdict_lines(totals),
         "",
-        f"guard would have stopped {len(stops):,}, and with auto_approve saved up to {saved:,} prompts.",
+        f"guard would have stopped {len(stops):,}.",
+        f"With auto_approve it would have saved up to {saved:,} prompts.",
         "Files and repositories were taken as they are today.",
     ]
     print("\n".join(map(one_line, lines)).lstrip("\n"))

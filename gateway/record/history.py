@@ -38,7 +38,7 @@ def judge_history(
     config_file: Path | None,
     unreadable: list[Path],
 ) -> Iterator[Record]:
-    """The records that guard would have made. Files that cannot be read are added to `unreadable`."""
+    """The records that guard would have made. Files that fail to open join `unreadable`."""
     with tempfile.TemporaryDirectory(prefix="guard-replay-") as state:
         pipeline = Pipeline(
             replace(folders, state=Path(state)),

@@ -1,4 +1,4 @@
-"""The narrowest config that would change a recorded decision. Each is tried before it is offered."""
+"""The narrowest config that would change a recorded decision, tried before it is offered."""
 
 import json
 import shlex

@@ -14,7 +14,7 @@ from guard_gateway.store.records import Record
 
 
 class Evidence(NamedTuple):
-    """What a call's record holds beyond its columns. A finding is its rule, tier, verdict and harm."""
+    """The rest of a call's record. A finding is its rule, tier, verdict and harm."""
 
     server: str
     can_ask: bool
