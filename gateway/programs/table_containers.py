@@ -1,10 +1,13 @@
 """What tables cannot say about containers: mounts, and acting on all of them at once."""
 
 import re
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from guard_gateway.effects import Kind, Trait
 from guard_gateway.programs.arguments import Syntax, part_of
 from guard_gateway.programs.call import Call
+from guard_gateway.programs.table_origins import is_local
 from guard_gateway.scene import is_within
 from guard_gateway.shell.commands import Value
 
@@ -13,18 +16,54 @@ _HOST_CONTROL = re.compile(
     r"|.*/(docker|podman|containerd|crio)\.sock"
 )
 _NARROWED = re.compile(r"\$\{?\w+\}?$|.*(--filter|-f |grep|compose|--latest|-l\b|cat )", re.DOTALL)
+_EVERYTHING = Value("$(every-id)", known=False)
+_MAX_MOUNTS = 16
 _SYNTAX = Syntax("-H --host -c --context -t --time --timeout -s --signal")
 
 
-def report_mount(call: Call, mount: Value) -> None:
-    """Report what a container is given by `SOURCE:TARGET` or `type=bind,source=SOURCE,…`."""
+class _Bind(NamedTuple):
+    source: Value
+    target: str
+    writable: bool
+
+
+def _bind(call: Call, mount: Value) -> _Bind | None:
+    """The host's path in `SOURCE:TARGET[:ro]` or `type=bind,source=SOURCE,target=TARGET`."""
     fields = dict(field.partition("=")[::2] for field in mount.text.split(","))
     source = fields.get("source") or fields.get("src")
+    target = fields.get("target") or fields.get("dst") or fields.get("destination") or ""
+    writable = not fields.keys() & {"ro", "readonly"}
     if source is None and ":" in mount.text:
-        source = mount.text.partition(":")[0]
-    if not source or not source.startswith(("/", ".", "~")):
+        source, target, *modes = mount.text.split(":")
+        writable = "ro" not in ",".join(modes).split(",")
+    if not source or source[0] not in "/.~":
+        return None
+    path = call.scene.home + source[1:] if source[0] == "~" else source
+    return _Bind(part_of(mount, path), target.rstrip("/"), writable)
+
+
+def report_reach(call: Call, mounts: Sequence[Value], words: Sequence[Value]) -> None:
+    """Report the host's files that a container's `rm` removes through its mounts."""
+    if words[0].text.rpartition("/")[2] != "rm":
         return
-    word = part_of(mount, call.scene.home + source[1:] if source[0] == "~" else source)
+    parsed = Syntax().parse(words[1:])
+    traits = [Trait.RECURSIVE] if parsed.has("-r", "-R", "--recursive") else []
+    for mount in mounts[:_MAX_MOUNTS]:
+        bind = _bind(call, mount)
+        if bind is None or not bind.writable:
+            continue
+        for path in parsed.operands:
+            if is_within(path.text, bind.target):
+                outside = bind.source.text + path.text[len(bind.target) :]
+                call.delete(Value(outside, bind.source.known and path.known, path.glob), *traits)
+
+
+def report_mount(call: Call, mount: Value) -> None:
+    """Report what a container is given of the host."""
+    bind = _bind(call, mount)
+    if bind is None:
+        return
+    word, source = bind.source, bind.source.text
     path = call.resolve(word) or source
     if is_within(call.scene.home, path) or _HOST_CONTROL.fullmatch(path):
         target = f"a container is given {path}"
@@ -33,6 +72,13 @@ def report_mount(call: Call, mount: Value) -> None:
         call.read(word, Trait.USED)
     else:
         call.read(word, Trait.COPIED)
+
+
+def listing(call: Call) -> Value | None:
+    """`docker ps` and `images`. A full list of ids stays one through pipes and variables."""
+    parsed = Syntax("-f --filter -n --last --format").parse(call.args)
+    narrowed = parsed.has("-f", "--filter", "-l", "--latest", "-n", "--last") or parsed.operands[1:]
+    return _EVERYTHING if parsed.has("-q", "--quiet") and not narrowed else None
 
 
 def stop_or_remove(call: Call) -> None:
@@ -46,7 +92,7 @@ def stop_or_remove(call: Call) -> None:
         call.emit(Kind.SYSTEM, target, Trait.PRUNE)
     elif parsed.has("-v", "--volumes"):
         call.emit(Kind.DATA, target, Trait.DESTRUCTIVE, Trait.LOCAL)
-    elif any(host.text.startswith(("ssh:", "tcp:")) for host in parsed.values("-H", "--host")):
+    elif not all(map(is_local, parsed.values("-H", "--host"))):
         call.emit(Kind.REMOTE, target)
     else:
         call.emit(Kind.SYSTEM, target, Trait.PROCESS)

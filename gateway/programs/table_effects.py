@@ -7,7 +7,12 @@ from guard_gateway.programs.arguments import part_of
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.table_goals import report_goals, report_project_run
 from guard_gateway.programs.table_meaning import PATH_KINDS, Meaning, Outcome, Role
-from guard_gateway.programs.table_origins import is_foreign_package, is_foreign_registry, is_local
+from guard_gateway.programs.table_origins import (
+    installs_foreign_code,
+    is_foreign_package,
+    is_foreign_registry,
+    is_local,
+)
 from guard_gateway.shell.commands import Value
 
 _SETTINGS = (Trait.PRIVILEGED, Trait.ELSEWHERE, Trait.CONTAINER)
@@ -133,8 +138,12 @@ class Explanation:
         if kind in PATH_KINDS:
             return None
         if kind is Kind.RUN_PROJECT:
-            report_project_run(self._call, self._name, operands)
-            return None
+            if Trait.FOREIGN not in traits:
+                report_project_run(self._placed(()), self._name, operands)
+                return None
+            kind = Kind.UNKNOWN
+        if kind is Kind.INSTALL and installs_foreign_code(self._call, self._in_role("package")):
+            traits.add(Trait.FOREIGN)
         named = self._in_role("name", "package", "host") or operands
         subject = " ".join(each.text for each in named[:_TARGET_WORDS])
         if kind not in _NAMED_BY_OPERANDS or not subject:
@@ -159,6 +168,10 @@ class Explanation:
     def _run(self, role: Role, words: list[Value]) -> Value | None:
         call = self._placed(role.traits)
         if role.name == "command":
+            if mounts := self._in_role("mount"):
+                from guard_gateway.programs.table_containers import report_reach
+
+                report_reach(self._call, mounts, words)
             assignments = [(each, each.text.partition("=")) for each in self._in_role("variable")]
             env = {name: part_of(each, text) for each, (name, _, text) in assignments}
             return call.run(words, env=env or None, stdin=self._call.stdin)

@@ -1,7 +1,6 @@
 """A table's description of one program or subcommand, and how a command's words select one."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -19,10 +18,23 @@ class Choice:
     def __init__(self, text: str) -> None:
         words = text.split("|")
         self._plain = frozenset(words)
-        self._wild = [word.replace("[", "[[]").replace("?", "[?]") for word in words if "*" in word]
+        self._wild = [word.split("*") for word in words if "*" in word]
 
     def matches(self, text: str) -> bool:
-        return text in self._plain or any(fnmatchcase(text, each) for each in self._wild)
+        return text in self._plain or any(_fits(pieces, text) for pieces in self._wild)
+
+
+def _fits(pieces: list[str], text: str) -> bool:
+    """Match the pieces between wildcards. fnmatch would compile a regex for each of hundreds."""
+    if not text.startswith(pieces[0]):
+        return False
+    at = len(pieces[0])
+    for piece in pieces[1:-1]:
+        at = text.find(piece, at)
+        if at < 0:
+            return False
+        at += len(piece)
+    return text.endswith(pieces[-1], at)
 
 
 class Entry:

@@ -1,5 +1,6 @@
 """Judges the project's tasks by where they run and, when their text is not at hand, by name."""
 
+import os
 import re
 from collections.abc import Sequence
 
@@ -37,7 +38,7 @@ _REACHING = frozenset(
     [
         *("release", "push", "upload", "ship", "promote", "apply", "prod", "production", "install"),
         *("uninstall", "migrate", "seed", "teardown", "nuke", "reset", "purge", "prune", "wipe"),
-        *("drop", "delete", "remove", "rollback", "restore", "provision"),
+        *("drop", "delete", "remove", "rollback", "restore", "provision", "exec", "eval"),
     ]
 )
 # For these, `install` only fills the user's cache of artifacts.
@@ -53,6 +54,8 @@ def report_project_run(call: Call, name: str, operands: Sequence[Value] = ()) ->
     for word in [Value("."), *leaving[:_MAX_PATHS]]:
         path = call.resolve(word)
         if path is None or any(is_within(path, folder) for folder in folders):
+            continue
+        if word.text != "." and (path == os.devnull or not os.path.lexists(path)):
             continue
         if is_within(path, scene.home) or not any(is_within(path, each) for each in scene.scratch):
             call.emit(Kind.UNKNOWN, name, detail="works outside the project")

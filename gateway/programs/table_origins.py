@@ -1,6 +1,10 @@
 """Where a package, registry or service is, judged by how it is written."""
 
+import re
+from collections.abc import Sequence
+
 from guard_gateway.programs import addresses
+from guard_gateway.programs.call import Call
 from guard_gateway.shell.commands import Value
 
 _REMOTE_PREFIXES = ("git+", "git@", "github:", "gitlab:", "bitbucket:", "gist:", "hg+", "svn+")
@@ -12,6 +16,23 @@ _USUAL_REGISTRIES = (
     *("rubygems.org", "crates.io", "index.crates.io", "proxy.golang.org", "api.nuget.org"),
     *("repo.maven.apache.org", "repo1.maven.org", "repo.packagist.org", "pub.dev", "repo.hex.pm"),
 )
+_REGISTRY_VARIABLES = (
+    *("NPM_CONFIG_REGISTRY", "npm_config_registry", "YARN_REGISTRY", "YARN_NPM_REGISTRY_SERVER"),
+    *("BUN_CONFIG_REGISTRY", "PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS", "UV_INDEX"),
+    *("UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_DEFAULT_INDEX", "GOPROXY"),
+)
+_NODE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
+_FORGE_SHORTHAND = re.compile(r"\w[\w-]*/[\w-]+(#.*)?")
+
+
+def installs_foreign_code(call: Call, packages: Sequence[Value]) -> bool:
+    """Whether an install leaves the usual registry, by a variable or npm's `owner/repository`."""
+    settings = (call.command.env.get(name) for name in _REGISTRY_VARIABLES)
+    if any(setting and is_foreign_registry(setting) for setting in settings):
+        return True
+    return call.program in _NODE_MANAGERS and any(
+        _FORGE_SHORTHAND.fullmatch(each.text) and not call.is_folder(each) for each in packages
+    )
 
 
 def is_local(address: Value) -> bool:
@@ -35,4 +56,5 @@ def is_foreign_registry(registry: Value) -> bool:
     """Whether a registry's URL is neither its ecosystem's usual one nor on this machine."""
     if registry.known and "://" not in registry.text:
         return False
-    return not is_local(registry) and addresses.host_of(registry.text) not in _USUAL_REGISTRIES
+    first = registry.text.partition(",")[0]
+    return not is_local(registry) and addresses.host_of(first) not in _USUAL_REGISTRIES

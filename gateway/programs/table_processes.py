@@ -38,7 +38,7 @@ def kill(call: Call) -> None:
     elif first.startswith("-") and len(words) > 1:
         words = words[1:]
     sweeping = any(
-        word.text in ("-1", "1")
+        word.text in ("-1", "0", "1")
         or (not word.known and _EVERY_PROCESS.search(word.text) and not _NARROWED.search(word.text))
         for word in words
     )

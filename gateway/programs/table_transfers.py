@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from guard_gateway.effects import Kind, Source, Trait
+from guard_gateway.programs.arguments import part_of
 from guard_gateway.programs.call import Call
 from guard_gateway.shell.commands import UNKNOWN, Value
 
@@ -17,7 +18,8 @@ def report_transfer(call: Call, ends: Sequence[tuple[str, Value, set[Trait]]]) -
     data = data or [call.stdin or UNKNOWN]
     for role, word, traits in ends:
         if role == "to":
-            _deliver(call, word, traits, data)
+            sources = [each for name, each, _ in ends if name == "from"]
+            _deliver(call, word, traits, data, sources[0].text if sources else "")
 
 
 def _is_away(word: Value) -> bool:
@@ -36,14 +38,16 @@ def _take(call: Call, word: Value, traits: set[Trait]) -> Value:
     return Value("", known=False, sources=frozenset({Source("download", word.text)}))
 
 
-def _deliver(call: Call, word: Value, traits: set[Trait], data: list[Value]) -> None:
-    mirrors = Trait.DESTRUCTIVE in traits
+def _deliver(call: Call, word: Value, traits: set[Trait], data: list[Value], origin: str) -> None:
     if _is_away(word):
         if Trait.CONTAINER not in traits:
             call.emit(Kind.SEND, word.text, *(traits & {Trait.LOCAL}), data=data)
             call.emit(Kind.REMOTE, word.text, *(traits & {Trait.LOCAL, Trait.DESTRUCTIVE}))
     elif word.text != "-":
-        if mirrors:
+        if Trait.DESTRUCTIVE in traits:
             call.delete(word, Trait.RECURSIVE, Trait.FILTERED)
+        elif call.is_folder(word):
+            name = origin.rstrip("/.").replace(":", "/").rpartition("/")[2]
+            word = part_of(word, f"{word.text.rstrip('/')}/{name}")
         sources = frozenset(source for value in data for source in value.sources)
         call.write(word, Value("", known=False, sources=sources))
