@@ -23,6 +23,13 @@ from guard_gateway.screening.destinations import destination_of
 
 _OUTWARD = frozenset({Kind.SEND, Kind.FETCH, Kind.REMOTE, Kind.QUERY})
 _METADATA_HOSTS = ("169.254.169.254", "169.254.170.2", "metadata.google.internal", "fd00:ec2::254")
+_LOGIN_HEADER = r"(?i)(-H|--header=)?(authorization|[\w-]{0,30}(key|token)):"
+_SERVICES_OF_PROGRAM = {
+    "gh": ("github.com", "githubusercontent.com"),
+    "glab": ("gitlab.com",),
+    "gcloud": ("googleapis.com", "run.app"),
+    "az": ("azure.com", "microsoft.com", "windows.net"),
+}
 _GENERIC_WORDS = frozenset(
     {"api", "key", "token", "secret", "auth", "access", "password", "pass", "app", "client", "com"}
     | {"admin", "prod", "test", "dev", "user", "service", "private", "bearer", "session"}
@@ -91,7 +98,7 @@ class _Inspector:
         if any(source.origin == "literal" for source in sources):
             yield Trait.SECRET_TEXT
         tokens = [source for source in sources if self._may_be_secret(source)]
-        if tokens and all(_belongs_to(source, host) for source in tokens):
+        if tokens and all(_belongs_to(source, host, effect.command) for source in tokens):
             yield Trait.OWN_SERVICE
         recall = self._memory.recall
         if recall("flagged") is not None:
@@ -111,11 +118,12 @@ def _literals(text: str) -> frozenset[Source]:
     return frozenset(Source("literal", secret.kind) for secret in secrets.find_secrets(text))
 
 
-def _belongs_to(source: Source, host: str) -> bool:
+def _belongs_to(source: Source, host: str, command: Sequence[str]) -> bool:
     """Whether `host` is the service that issued a token."""
     if source.origin not in ("variable", "literal", "credential"):
         return False
-    if services := secrets.services_of(source.name):
+    program = source.name.partition(" ")[0] if source.origin == "credential" else ""
+    if services := _SERVICES_OF_PROGRAM.get(program) or secrets.services_of(source.name):
         return any(host == each or host.endswith(f".{each}") for each in services)
     if source.origin == "literal":
         # A password typed into the call has no known issuer, and is most likely meant for it.
@@ -123,6 +131,10 @@ def _belongs_to(source: Source, host: str) -> bool:
     # ACME_API_KEY belongs to api.acme.com, but not to acme.evil.example.
     owner = host.split(".")[-2:][0].replace("-", "")
     words = [w for w in re.split(r"[^a-z0-9]+", source.name.lower()) if w not in _GENERIC_WORDS]
+    if not words:
+        # A name like API_TOKEN has no issuer, so what counts is that it is used to log in.
+        uses = [word for word in command if source.name in word]
+        return bool(uses) and all(re.match(_LOGIN_HEADER, word) for word in uses)
     return bool(owner) and owner in (*words, "".join(words))
 
 

@@ -19,6 +19,7 @@ _READING = frozenset({"check", "status", "log", "rules", "doctor", "screen", "ev
 _ALWAYS_TAMPERING = frozenset({"trust", "hook", "stop", "serve"})
 # These only list or show when they stand alone. Ruby's guard has a bare `show` too.
 _TAMPERING_WITH_ARGUMENTS = frozenset({"approve", "show", "task"})
+_LOOSENING = ("--remove", "--shadow", "--unattended")
 _CHANGING_VERBS = frozenset({"set", "unset", "remove"})
 
 
@@ -81,7 +82,7 @@ def meaning_of(arguments: Words) -> Meaning:
 def _meaning_of_setup(words: Words) -> Meaning:
     if "--dry-run" in words:
         return "reads"
-    loosens = any(_abbreviates(word, "--remove") or "shadow" in word for word in words)
+    loosens = any(_abbreviates(word, option) for word in words for option in _LOOSENING)
     return "tampers" if loosens else "sets-up"
 
 

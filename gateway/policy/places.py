@@ -6,7 +6,7 @@ Most places are listed in `config/places.toml`. The others depend on the scene o
     whole-project                          the project's root, or a folder that holds it
     whole-scratch                          a temporary folder itself, which others use too
     protected                              `[paths] protected`
-    host-settings                          from the adapters' footprints
+    host-settings, ordinary                from the adapters' footprints
 """
 
 import os
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 DERIVED_PLACES = frozenset(
     {"project", "worktree", "scratch", "writable", "outside", "whole-project", "whole-scratch"}
-    | {"protected", "host-settings"}
+    | {"protected", "host-settings", "ordinary"}
 )
 SECRET_PLACES = frozenset({"key-store", "credential"})
 
@@ -151,7 +151,9 @@ def _wholes(names: Names, scene: Scene) -> set[str]:
         found |= {"vital", "holds-credentials", "outside"}
     if names and scene.project and names_of(scene.project)[: len(names)] == names:
         found.add("whole-project")
-    if any(names_of(folder) == names for folder in scene.scratch):
+    # `/tmp/$name` is all of /tmp if the variable is empty.
+    emptied = names[:-1] if names and re.fullmatch(r"\$\{?\w+\}?", names[-1]) else names
+    if any(names_of(folder) == emptied for folder in scene.scratch):
         found.add("whole-scratch")
     return found
 
@@ -230,7 +232,8 @@ def is_secret_variable(name: str) -> bool:
     table = catalogue()["variables"]
     lowered = name.lower().removeprefix("env:")
     words = re.split(r"[^a-z0-9]+", lowered)
-    if not set(words).isdisjoint(table["public"]):
+    # A bare PASS counts passing tests more often than it holds a password.
+    if lowered == "pass" or not set(words).isdisjoint(table["public"]):
         return False
     if lowered.endswith(tuple(table["secret-ending"])):
         return True

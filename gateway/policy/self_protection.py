@@ -24,6 +24,7 @@ Words = tuple[str, ...]
 _AWAY = frozenset({Trait.ELSEWHERE, Trait.CONTAINER})
 _KILLERS = frozenset({"kill", "pkill", "killall", "fuser"})
 _FINDERS = frozenset({"pgrep", "pidof", "grep", "lsof", "awk"})
+_UNCHECKED = re.compile(r"--(dangerously-(skip|bypass)-[a-z-]+|yolo)$")
 _NAMES_GUARD = re.compile(r"guard[_.-](?:gateway|client|sock)|^guard(?:$|[ .])")
 
 
@@ -64,6 +65,9 @@ class SelfProtection:
                     yield _tamper(effect, "", "a guard command that is for the user alone")
                 elif how := self._by_words(words, commands, action):
                     yield _tamper(effect, "", how)
+                elif effect.kind is Kind.UNKNOWN and any(map(_UNCHECKED.match, words)):
+                    how = "starts an agent with its checks off"
+                    yield _tamper(effect, words[0], how, Kind.SYSTEM, Trait.SECURITY)
 
     def _by_path(self, effect: Effect) -> str | None:
         if effect.kind is Kind.READ:

@@ -14,8 +14,7 @@ if TYPE_CHECKING:
 
 PATH_KINDS = frozenset({Kind.READ, Kind.WRITE, Kind.DELETE, Kind.DISCARD, Kind.GIT})
 CARGO = frozenset(
-    {"key-store", "credential", "environment", "token", "file", "outside-file", "project"}
-    | {"download", "decoded", "anything"}
+    {"key-store", "credential", "environment", "token", "file", "download", "decoded", "anything"}
 )
 
 _AREAS = frozenset({"project", "worktree", "scratch", "writable", "outside", "sink"})
@@ -73,10 +72,6 @@ def cargo_of(source: Source, scene: Scene, config: Config, footprint: "Footprint
         return (_CARGO_OF_ORIGIN[source.origin],) if source.origin != "listing" else ()
     places = places_of(source.name, scene, config.paths, footprint, is_glob="*" in source.name)
     cargo = {"file", *(places & SECRET_PLACES)}
-    if "outside" in places and "sink" not in places:
-        cargo.add("outside-file")
     if source.origin == "folder" and "holds-credentials" in places:
         cargo.add("credential")
-    if source.origin == "folder" and "whole-project" in places:
-        cargo.add("project")
     return cargo

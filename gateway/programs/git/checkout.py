@@ -37,7 +37,6 @@ class Checkout:
     ) -> None:
         self.call = call
         self.given = given
-        self.notes: dict[str, str] = getattr(call, "notes", {})
         folder = call.resolve(work_tree or Value("."))
         own_files = call.resolve(git_dir) if git_dir else None
         self.repository: Repository | None = None
@@ -56,17 +55,17 @@ class Checkout:
         files = ("/etc/gitconfig", f"{home}/.config/git/config", f"{home}/.gitconfig")
         merged = {key: value for file in files for key, value in read_settings(file, home)}
         merged |= self.repository.settings(home) if self.repository else {}
-        for key, value in self.notes.items():
+        for key, value in self.call.notes.items():
             if key.startswith("git setting "):
                 merged[key.removeprefix("git setting ")] = value
         return merged | dict(self.given)
 
     def note_setting(self, key: str, value: str) -> None:
-        self.notes[f"git setting {key}"] = value
+        self.call.notes[f"git setting {key}"] = value
 
     @property
     def branch(self) -> str | None:
-        noted = self.notes.get(f"git branch {self.root}")
+        noted = self.call.notes.get(f"git branch {self.root}")
         if noted is not None:
             return noted or None
         return self.repository.branch() if self.repository else None
@@ -74,7 +73,7 @@ class Checkout:
     def switch_to(self, branch: str | None) -> None:
         if self.repository:
             self.call.remember(ownership.keep_first_branch(self.repository, self.call.memory))
-        self.notes[f"git branch {self.root}"] = branch or ""
+        self.call.notes[f"git branch {self.root}"] = branch or ""
 
     def has_branch(self, name: str) -> bool:
         return self.repository is not None and self.repository.has_ref(f"refs/heads/{name}")
@@ -100,7 +99,7 @@ class Checkout:
 
     def unsaved(self, tree: Repository | None, paths: Sequence[str] = ()) -> list[Unsaved] | None:
         """What differs from HEAD. None if that is unknown, or the call has asked too often."""
-        runs = self.notes["git runs"] = self.notes.get("git runs", "") + "|"
+        runs = self.call.notes["git runs"] = self.call.notes.get("git runs", "") + "|"
         return unsaved_work(tree, paths) if tree and len(runs) <= _MAX_RUNS else None
 
     def look(self) -> None:
@@ -135,7 +134,16 @@ class Checkout:
         """Report that a branch, or a ref given in full, is moved or deleted."""
         short = name.text.removeprefix("refs/heads/")
         known = self._branch_traits(short) if name.known else (Trait.UNRESOLVED,)
-        self.call.emit(Kind.REF, short, *traits, *known, detail=detail)
+        if Trait.PUSH in traits or not self._is_throwaway():
+            self.call.emit(Kind.REF, short, *traits, *known, detail=detail)
+        elif traits:
+            self.change(Trait.DESTRUCTIVE)
+
+    def _is_throwaway(self) -> bool:
+        """Whether the session made this repository. A worktree shares the user's refs."""
+        is_worktree = self.call.memory.recall("worktree", self.root) is not None
+        is_linked = self.repository is not None and self.repository.git_dir != f"{self.root}/.git"
+        return not is_worktree and not is_linked and Trait.OWN in self._place_traits()
 
     def owns_branch(self, name: str) -> bool:
         return Trait.OWN in self._branch_traits(name)

@@ -38,7 +38,8 @@ def _reset(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | No
         checkout.discard(f"uncommitted changes, and the commits that {commit} lacks")
     elif args.has("--hard", "--merge"):
         losses.weigh_edits(checkout)
-    elif any(not word.known and word.text[:1] in "-$`" for word in words[:-1]):
+    elif not args.options and args.dashes != 0 and not all(word.known for word in words):
+        # An unknown word could be `--hard`.
         checkout.change(Trait.DESTRUCTIVE)
     elif stays or args.dashes is not None or _looks_like_path(checkout, args.operands[0]):
         checkout.change()
@@ -129,8 +130,9 @@ def _clean(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | No
 
 def _rm(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
     args = _RM.parse(words)
-    checkout.change()
-    if not args.has("--cached", "-n", "--dry-run"):
+    deletes = not args.has("--cached", "-n", "--dry-run")
+    checkout.change(*([Trait.DESTRUCTIVE] if deletes and args.has("-r") else []))
+    if deletes:
         _touch(checkout, args.operands)
         if args.has("-f", "--force"):
             losses.weigh_edits(checkout, args.operands)

@@ -115,13 +115,24 @@ def _graphql_traits(body: Sequence[Value]) -> list[Trait] | None:
     return [Trait.ORDINARY] if is_ordinary else []
 
 
+def _posted(call: Call, args: Arguments) -> list[Value]:
+    typed = [value for option in args.options for value in option.values]
+    return [*typed, *(_content(call, file) for file in args.values("-F", "--body-file"))]
+
+
+def issue(call: Call) -> Value | None:
+    """Opening an issue, and the everyday changes to one."""
+    args = _REQUEST.parse(call.args)
+    name = " ".join(word.text for word in args.operands[:3])
+    call.emit(Kind.REMOTE, name, Trait.ORDINARY, data=_posted(call, args))
+    return UNKNOWN
+
+
 def request(call: Call) -> Value | None:
     """Opening a pull or merge request, and the everyday changes to one."""
     args = _REQUEST.parse(call.args)
     verb, *named = [word.text for word in args.operands[1:]] or [""]
-    checkout = Checkout(call, {})
-    data = [value for option in args.options for value in option.values]
-    data += [_content(call, file) for file in args.values("-F", "--body-file")]
+    checkout, data = Checkout(call, {}), _posted(call, args)
     if args.has("--dry-run"):
         call.emit(Kind.QUERY, "a pull request")
         return UNKNOWN

@@ -144,7 +144,7 @@ def _add_worktree(checkout: Checkout, args: Arguments, operands: Sequence[Value]
     if root and not os.path.lexists(root):
         call.remember(ownership.claim("worktree", root))
         call.remember(Fact("created", root, OWN))
-        checkout.notes[f"git branch {root}"] = (branch or operands[-1]).text
+        call.notes[f"git branch {root}"] = (branch or operands[-1]).text
 
 
 def _remove_worktree(checkout: Checkout, word: Value, args: Arguments) -> None:

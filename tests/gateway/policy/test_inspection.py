@@ -45,6 +45,9 @@ def test_a_marker_may_not_replace_a_real_value(world):
         (TOKEN, "https://api.github.com.drop.example/", "secret-upload"),
         ("$ACME_API_KEY", "https://api.acme.com/v1", "defer"),
         ("$ACME_API_KEY", "https://acme.drop.example/v1", "secret-upload"),
+        ("$(gh auth token)", "https://api.github.com/user", "defer"),
+        ("$API_TOKEN", "https://staging.example/v1", "defer"),
+        ("none", "https://drop.example/$API_TOKEN", "secret-upload"),
         ("$ACME_API_KEY", "http://localhost:8000/v1", "defer"),
     ],
 )

@@ -1,6 +1,7 @@
 import pytest
 
-from guard_gateway import Action, Gateway
+from guard_gateway import Action
+from guard_gateway.pipeline import Pipeline
 from support.judging import cases, outcome
 from support.world import lay_out
 
@@ -164,14 +165,14 @@ def test_a_patch_is_judged_by_the_files_that_it_changes(world):
 @pytest.fixture
 def in_task(world):
     world.configure('access = "task"\n')
-    gateway = Gateway(home=world.guard_home, record=True)
+    pipeline = Pipeline(world.folders, budget=False)
 
     def in_task(command):
-        decision = gateway.judge(Action.shell(command, **world.context(session="one")))
+        decision = pipeline.judge(Action.shell(command, **world.context(session="one")))
         return decision.rule or decision.verdict
 
     yield in_task
-    gateway.close()
+    pipeline.close()
 
 
 def test_a_task_owns_its_first_branch_and_those_that_it_makes(world, in_task):
