@@ -1,7 +1,8 @@
 """What a host tells guard besides its calls, and what guard answers."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from guard_gateway.action import Action
 from guard_gateway.decision import Decision
@@ -32,6 +33,7 @@ class Screened:
         notice: For the agent: beside the texts on `annotate`, in place of them on `withhold`.
         redacted: Whether `texts` differ from the result's.
         id: The id in the record, if it was recorded.
+        model: What the classifier did, as JSON; empty if it was not asked.
     """
 
     verdict: Literal["pass", "annotate", "withhold"]
@@ -40,6 +42,7 @@ class Screened:
     notice: str = ""
     redacted: bool = False
     id: str | None = None
+    model: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,21 +65,13 @@ class Answer:
 
 @dataclass(frozen=True, slots=True)
 class Start:
-    """An entry point reports for a session, which fixes its project. Answered with `Started`."""
+    """An agent session begins, which fixes its project."""
 
     host: str
     session: str
     cwd: str
     home: str
-    entry: str = ""
-
-
-@dataclass(frozen=True, slots=True)
-class Started:
-    """The entry points that have reported for the session so far."""
-
-    entries: frozenset[str]
 
 
 Event = Action | Result | Prompt | Answer | Start
-Outcome = Decision | Screened | Started | None
+Outcome = Decision | Screened | None

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple, Protocol
 # cwd       where the shell was left, for hosts that hide it
 # flagged   a destination named by text that screening flagged; key "" once any text was
 # named     a destination named by the person, or by text that passed
-# project, message, entry, answer   kept by the gateway itself
+# project, message, answer   kept by the gateway itself
 Topic = Literal[
     "created",
     "written",
@@ -26,7 +26,6 @@ Topic = Literal[
     "named",
     "project",
     "message",
-    "entry",
     "answer",
 ]
 

@@ -5,7 +5,6 @@ result → screens → models → `mode`
 """
 
 import functools
-import json
 import time
 from collections.abc import Iterable
 from contextlib import nullcontext, suppress
@@ -17,10 +16,9 @@ from guard_gateway.action import Action
 from guard_gateway.assessment import Context, assess, find_effects
 from guard_gateway.config.errors import GuardError, StoreError
 from guard_gateway.config.folders import Folders
-from guard_gateway.config.schema import Config
 from guard_gateway.contract import Caller, Footprint
 from guard_gateway.decision import Decision, Finding, Verdict
-from guard_gateway.events import Answer, Event, Outcome, Prompt, Result, Screened, Start, Started
+from guard_gateway.events import Answer, Event, Outcome, Prompt, Result, Screened, Start
 from guard_gateway.failure import failed
 from guard_gateway.identity import fingerprint
 from guard_gateway.limits import DECISION_DEADLINE
@@ -85,7 +83,7 @@ class Pipeline:
             return self.screen(event)
         # A store that cannot be written is reported with the next call, which can be stopped.
         with suppress(StoreError):
-            return self._note(event)
+            self._note(event)
         return None
 
     def judge(self, action: Action, findings: Iterable[Finding] = ()) -> Decision:
@@ -199,7 +197,7 @@ class Pipeline:
                     None if shadow else store,
                     budget=self._budget,
                 )
-            decision = self._finish(action, twin or decision, config, shadow)
+            decision = self._finish(action, twin or decision, context, shadow)
             content = config.log.content != "none"
             if twin is None and self._records(action):
                 record = record_of(action, identity, context.scene, decision, content=content)
@@ -211,12 +209,18 @@ class Pipeline:
             session.keep(_to_remember(action, decision, facts), content=content)
         return decision
 
-    def _finish(self, action: Action, decision: Decision, config: Config, shadow: bool) -> Decision:
+    def _finish(
+        self, action: Action, decision: Decision, context: Context, shadow: bool
+    ) -> Decision:
         if shadow or (action.session == PROBE_SESSION and not action.can_ask):
             return _without_store(action, decision, shadow)
-        if decision.verdict is Verdict.ALLOW and config.auto_approve and not self.registry.failed:
-            return replace(decision, lifts_prompt=True)
-        return decision
+        lifts = decision.verdict is Verdict.ALLOW and context.settings.config.auto_approve
+        if not lifts or self.registry.failed:
+            return decision
+        # What only a model vouches for may be outbound, which flagged text may have prompted.
+        if decision.stage != "rules" and context.memory.recall("flagged") is not None:
+            return decision
+        return replace(decision, lifts_prompt=True)
 
     def _context(self, action: Action, session: Session) -> tuple[Context, Exception | None]:
         """The context, as far as it can be had, and what went wrong in getting it."""
@@ -246,11 +250,11 @@ class Pipeline:
             if not notes.get(self.store, "restricting-plugin", name):
                 notes.put(self.store, "restricting-plugin", name, "yes", _YEAR)
 
-    def _note(self, event: Prompt | Answer | Start) -> Started | None:
+    def _note(self, event: Prompt | Answer | Start) -> None:
         if isinstance(event, Answer):
             if self._record:
                 records.set_answer(self.store, event.decision_id, event.approved)
-            return None
+            return
         session = self._session(event)
         content = self._settings.get(None, event.host).config.log.content != "none"
         if isinstance(event, Prompt):
@@ -260,12 +264,9 @@ class Pipeline:
             said = event.text if event.from_person else ""
             named = (Fact("named", each) for each in destinations_in(said))
             session.keep((Fact("message", "", said), *named), content=content)
-            return None
+            return
         session.project(event.cwd, event.home)
-        with self.store.transaction() if self._store_for(event) else nullcontext():
-            entries = {event.entry, *json.loads(session.memory.recall("entry") or "[]")}
-            session.keep([Fact("entry", "", json.dumps(sorted(entries)))], content=content)
-        return Started(frozenset(entries))
+        session.keep((), content=content)
 
     def _session(self, event: Action | Prompt | Start) -> Session:
         return Session(self._store_for(event), event.host, event.session, self._unstored)

@@ -22,10 +22,17 @@ from guard_gateway.contract import (
     Setup,
 )
 from guard_gateway.effects import Kind, Trait
-from guard_gateway.events import Answer, Event, Outcome, Prompt, Result, Start, Started
+from guard_gateway.events import Answer, Event, Outcome, Prompt, Result, Start
 from guard_gateway.hostfiles import jsonc
 from guard_gateway.launcher import MARKER, Launcher
 from guard_gateway.limits import HOST_TIMEOUT
+from guard_gateway.models.backend import (
+    ModelBackend,
+    ModelEndpoint,
+    ModelFailure,
+    ModelQuery,
+    ModelReply,
+)
 from guard_gateway.payload import maybe, need
 from guard_gateway.policy.rule import Rule
 
@@ -42,6 +49,11 @@ __all__ = [
     "Health",
     "Kind",
     "Launcher",
+    "ModelBackend",
+    "ModelEndpoint",
+    "ModelFailure",
+    "ModelQuery",
+    "ModelReply",
     "OffSwitch",
     "Outcome",
     "PayloadError",
@@ -54,7 +66,6 @@ __all__ = [
     "SandboxNeeds",
     "Setup",
     "Start",
-    "Started",
     "Trait",
     "hookimpl",
     "jsonc",

@@ -9,6 +9,7 @@ import pluggy
 if TYPE_CHECKING:
     from guard_gateway.cli.command import Command
     from guard_gateway.contract import Adapter
+    from guard_gateway.models.backend import ModelBackend
     from guard_gateway.policy.rule import Rule
 
 GROUP = "guard"
@@ -37,7 +38,7 @@ class Hooks:
         raise NotImplementedError
 
     @hookspec
-    def guard_model_backends(self) -> Iterable[Any]:
+    def guard_model_backends(self) -> Iterable["ModelBackend"]:
         """Classifiers and judges."""
         raise NotImplementedError
 
@@ -63,7 +64,7 @@ class Registry:
         self.adapters: dict[str, Adapter] = {}
         self.rules: list[Rule] = []
         self.tables: list[Path] = []
-        self.backends: list[Any] = []
+        self.backends: list[ModelBackend] = []
         self.commands: dict[str, Command] = {}
         self.problems: list[str] = []
         self.failed: list[str] = []

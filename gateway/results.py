@@ -20,6 +20,7 @@ from guard_gateway.screening.secrets import redact
 from guard_gateway.session import Session
 from guard_gateway.store import records
 from guard_gateway.store.database import Store
+from guard_gateway.store.evidence import model_json
 from guard_gateway.store.records import Record
 
 if TYPE_CHECKING:
@@ -46,44 +47,57 @@ def screen_and_record(
     started, config = time.monotonic(), context.settings.config
     facts: tuple[Fact, ...] = ()
     try:
-        screened, facts = _screen(result, context, store)
-        if models and not context.settings.error:
-            screened = models.screen(result, screened, config, started + DECISION_DEADLINE)
+        screened, facts = _screen(result, context, store, models, started + DECISION_DEADLINE)
     except Exception as error:
         screened = _unscreened(result, error, strict=config.mode == "strict")
     # Screening stands without the record, whose failure is reported with the next call.
     with suppress(StoreError):
         session.keep(facts, content=config.log.content != "none")
-        if store and (screened.verdict != "pass" or screened.redacted):
+        if store and (screened.verdict != "pass" or screened.redacted or screened.model):
             screened = _recorded(store, result, screened, context, started)
     return screened
 
 
 def _screen(
-    result: Result, context: Context, store: Store | None
+    result: Result,
+    context: Context,
+    store: Store | None,
+    models: "ModelTier | None",
+    deadline: float,
 ) -> tuple[Screened, tuple[Fact, ...]]:
-    from guard_gateway.screening.results import screen_result
+    from guard_gateway.screening.results import flagged_facts, screen_result
 
-    action, approved = result.action, False
-    asked = context.memory.recall("answer", _call_key(action)) if result.proves_approval else None
-    if asked:
-        record_id, _, about = asked.partition(":")
-        approved = about == "read"
-        if store and record_id:
-            approved &= records.set_answer(store, record_id, approved=True)
     try:
-        effects, _ = find_effects(action, context)
+        effects, _ = find_effects(result.action, context)
     except LimitError:
         effects = ()
     config, scene, memory = context.settings.config, context.scene, context.memory
     screened, facts = screen_result(
-        result, effects, config, scene, approved=approved, memory=memory
+        result,
+        effects,
+        config,
+        scene,
+        approved=_read_was_approved(result, context, store),
+        memory=memory,
+        instructions=context.footprint.instructions,
     )
+    if models and not context.settings.error:
+        offline = screened.verdict
+        screened = models.screen(result, screened, config, deadline, effects=effects, scene=scene)
+        facts = facts if screened.verdict == offline else flagged_facts(result.texts)
     if any(effect.kind is Kind.REMOTE for effect in effects):
         from guard_gateway.programs.git.ownership import opened_requests
 
         facts += tuple(opened_requests(effects, "\n".join(result.texts)))
     return screened, facts
+
+
+def _read_was_approved(result: Result, context: Context, store: Store | None) -> bool:
+    """A result for a call that a person was asked about shows their yes, which is recorded."""
+    asked = result.proves_approval and context.memory.recall("answer", _call_key(result.action))
+    record_id, _, about = (asked or "").partition(":")
+    declined = store and record_id and not records.set_answer(store, record_id, approved=True)
+    return about == "read" and not declined
 
 
 def _unscreened(result: Result, error: Exception, *, strict: bool) -> Screened:
@@ -101,7 +115,7 @@ def _recorded(
 ) -> Screened:
     action, config = result.action, context.settings.config
     shadow = config.mode == "shadow"
-    verdict = "redact" if screened.verdict == "pass" else screened.verdict
+    verdict = "redact" if screened.verdict == "pass" and screened.redacted else screened.verdict
     record = Record(
         at=time.time(),
         fingerprint="",
@@ -113,7 +127,8 @@ def _recorded(
         tool=action.tool or action.kind,
         verdict="pass" if shadow else verdict,
         would=verdict if shadow else None,
-        rule="secret-in-result" if verdict == "redact" else "planted-instruction",
+        rule={"pass": None, "redact": "secret-in-result"}.get(verdict, "planted-instruction"),
+        model=model_json(screened.model, content=config.log.content != "none"),
         stage="screening",
         milliseconds=(time.monotonic() - started) * 1000,
     )

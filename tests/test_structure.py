@@ -47,7 +47,8 @@ def test_imports_go_from_adapters_to_gateway_to_config(layer):
 
 
 def test_the_core_names_no_host():
-    hosts = re.compile(r"claude(?!-(haiku|sonnet))|vs ?code|copilot|gemini|\bpi\b", re.I)
+    # A model's name and an npm scope are not hosts.
+    hosts = re.compile(r"claude(?!-(haiku|sonnet))|(?<!@)vs ?code|copilot|gemini|\bpi\b", re.I)
     files = [*(ROOT / "gateway").rglob("*.py"), *(ROOT / "config").rglob("*.py")]
     assert [str(file.relative_to(ROOT)) for file in files if hosts.search(file.read_text())] == []
 

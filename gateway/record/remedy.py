@@ -99,6 +99,8 @@ def _under(
 
 def _for_result(record: Record) -> tuple[str, str]:
     about = json.loads(record.evidence)
+    if record.rule is None:
+        return "This result passed.", ""
     if record.rule == "secret-in-result":
         return "A secret is redacted unless you approved the read, or its file is committed.", ""
     if about.get("paths"):

@@ -37,7 +37,7 @@ class Totals:
             self.model_calls += 1
             self.cost += json.loads(record.model).get("cost") or 0
         if record.event == "result":
-            self.results[verdict] += 1
+            self.results.update([verdict] if verdict != "pass" else [])
             return
         self.calls[verdict] += 1
         self.hosts[record.host] += 1

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from guard_gateway.action import Action
@@ -80,7 +81,7 @@ def record_of(
         lifted=decision.lifts_prompt,
         held=decision.held and decision.held.split("-")[0],
         evidence=json.dumps({"kind": action.kind}),
-        model=json.dumps(decision.model) if decision.model else None,
+        model=model_json(decision.model, content=content),
     )
     if not content:
         return record
@@ -91,6 +92,18 @@ def record_of(
         subject=redact(subject_of(action)),
         evidence=json.dumps(_evidence(action, scene, decision), separators=(",", ":")),
     )
+
+
+def model_json(model: Mapping[str, Any], *, content: bool) -> str | None:
+    """What the model tier did. Without `content`, the prose in it is left out."""
+
+    def bare(table: Mapping[str, Any], prose: tuple[str, ...]) -> dict[str, Any]:
+        kept = {name: value for name, value in table.items() if name not in prose}
+        return {n: bare(v, ("reason",)) if isinstance(v, Mapping) else v for n, v in kept.items()}
+
+    if not model:
+        return None
+    return json.dumps(model if content else bare(model, ("rules", "reason", "problem")))
 
 
 def _evidence(action: Action, scene: Scene, decision: Decision) -> dict[str, Any]:
