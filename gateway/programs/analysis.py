@@ -1,5 +1,6 @@
 """From an action to its effects."""
 
+import re
 from typing import NamedTuple
 
 from guard_gateway.action import Action
@@ -12,6 +13,9 @@ from guard_gateway.programs.invocation import Invocation
 from guard_gateway.programs.ledger import Frame, Ledger, TooDeep, TooMuchWork
 from guard_gateway.scene import Scene
 from guard_gateway.shell.commands import Command
+
+# Every command of such a text runs in a folder that the text itself names.
+_SETS_FOLDER = re.compile(r"""\s*+cd ++["']?[/~][^;&|\n]*+&&(?:[^;&|\n]|&&|>&|\|(?!\|))*+\s*+$""")
 
 
 class Analysis(NamedTuple):
@@ -29,7 +33,8 @@ class Analysis(NamedTuple):
 
 def analyse(action: Action, scene: Scene, memory: Memory, catalogue: Catalogue) -> Analysis:
     """Work out the effects of `action`. There is always at least one. Nothing is run but git."""
-    ledger = Ledger(scene, memory, cwd_is_exact=action.cwd_is_exact)
+    exact = action.cwd_is_exact or _SETS_FOLDER.match(action.command) is not None
+    ledger = Ledger(scene, memory, cwd_is_exact=exact)
     engine = Engine(ledger, catalogue, action.env)
     tracks_cwd = action.kind == "shell" and not action.cwd_is_exact
     cwd = (ledger.recall("cwd") if tracks_cwd else None) or action.cwd

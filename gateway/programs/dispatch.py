@@ -74,6 +74,9 @@ def _program_at(call: Invocation, word: Value) -> Value | None:
         # A link to a system program, or a copy of one, does what that program does.
         call.emit(Kind.UNKNOWN, word.text, detail=f"{original} under another name")
         return _named_program(call.named(original))
+    if call.program in _LAUNCHERS and call.is_absent(word) and not ledger.wrote(path):
+        # A checkout or a generator earlier in the call may be about to put it there.
+        return _named_program(call)
     if call.program in _LAUNCHERS or call.peek(word) is None:
         _also_by_name(call, call.program)
     return scripts.run_file(call, word, None, call.args)

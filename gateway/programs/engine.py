@@ -18,6 +18,11 @@ _SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]*)")
 _SHELLS = re.compile(r"(ba|da|z|k|a|c|tc|fi|mk)?sh")
 # A command with no other kind of effect hands its input on. One that logs in with it does not.
 _PASSING = frozenset({Kind.NOTHING, Kind.READ, Kind.WRITE})
+_PAST_A_LIMIT = re.compile(r"nested|longer than|more than")
+_LOADS_SETTINGS = re.compile(r"\b(export|env) {1,9}\"?(\$\(|`)")
+_SIEVES = frozenset(
+    ["cat", "grep", "egrep", "sed", "xargs", "echo", "tr", "cut", "sort", "head", "tail"]
+)
 _REVEALING = ("variable", "environment", "credential", "store")
 
 
@@ -27,6 +32,8 @@ class Engine:
     Attributes:
         inherited: The host's variables that shell text may rely on.
         variable_names: The names of all the host's variables.
+        loads_settings: The text has a form like `export $(cat .env)`, which only uses the file.
+        loaded: The files taken to be used so. Each counts as read if it goes anywhere else.
     """
 
     def __init__(self, ledger: Ledger, catalogue: Catalogue, env: Mapping[str, str]) -> None:
@@ -35,6 +42,8 @@ class Engine:
         self.variable_names = tuple(env)
         self.inherited = variables.inherited(env, ledger.scene.home)
         self.depth = 0
+        self.loads_settings = False
+        self.loaded: set[Source] = set()
         self._checked: set[tuple[str, Value]] = set()
 
     def script(
@@ -51,6 +60,7 @@ class Engine:
         from guard_gateway.shell.reader import read_script
 
         self.ledger.spend(1 + (len(text) >> 10))
+        self.loads_settings |= _LOADS_SETTINGS.search(text) is not None
         known = {"HOME": Value("~")} if frame.away else self.inherited
         ending = read_script(
             text,
@@ -95,11 +105,24 @@ class Engine:
                 "", known=False, sources=without_listings(frozenset(call.taken.union(passed)))
             )
         diverted = self._send_output(call, output)
+        if self.loaded and not self.is_sieve(call) and call.program not in ("env", "export"):
+            self._unload(call, output)
         if not command.captured and Kind.REVEAL not in kinds:
             self._reveal(call, output, diverted)
         if not any(effect.command is words for effect in ledger.effects[first:]):
             ledger.report(frame, Kind.NOTHING)
         return Value("") if diverted else output
+
+    def is_sieve(self, call: Invocation) -> bool:
+        """Whether the command may only be passing settings along to `export` or `env`."""
+        command = call.command
+        writes = any(each.mode != "read" and 1 in each.descriptors for each in command.redirects)
+        return self.loads_settings and command.captured and call.program in _SIEVES and not writes
+
+    def _unload(self, call: Invocation, output: Value) -> None:
+        for value in (*call.command.words, call.stdin or UNKNOWN, output):
+            for source in self.loaded & value.sources:
+                files.read(self.ledger, call.frame, Value(source.name))
 
     def _check_variables(self, call: Invocation) -> None:
         for setting in call.command.env.items():
@@ -119,7 +142,7 @@ class Engine:
                 content = call.read(redirect.path, Trait.REDIRECT)
             if 0 in redirect.descriptors:
                 stdin = content
-        return Invocation(self, call.frame, replace(call.command, stdin=stdin))
+        return call.fed(stdin)
 
     def _send_output(self, call: Invocation, output: Value) -> bool:
         """Report where the redirects send `output`, and say whether they take it from the agent."""
@@ -128,7 +151,9 @@ class Engine:
             if redirect.mode == "read":
                 continue
             takes_output = 1 in redirect.descriptors
-            content = output if takes_output else UNKNOWN
+            content = (
+                output if takes_output else UNKNOWN if 2 in redirect.descriptors else call.streamed
+            )
             path = redirect.path
             if socket := _SOCKET.match(path.text):
                 self._connect(call, socket[1], redirect, content)
@@ -169,9 +194,6 @@ class _Listener:
     def command(self, command: Command) -> Value:
         if self._exported:
             command = replace(command, env={**self._exported, **command.env})
-        words = command.words
-        if len(words) == 2 and words[0].text == "cd" and words[1].text.startswith("/"):
-            self._engine.ledger.cwd_is_exact |= not command.captured and not self._frame.via
         return self._engine.explain(self._frame, command)
 
     def fork_bomb(self, name: str) -> None:
@@ -179,5 +201,7 @@ class _Listener:
         report(self._frame, Kind.RUN_FOREIGN, name, [Trait.MALWARE], detail="a fork bomb")
 
     def unreadable(self, text: str, why: str) -> None:
+        if _PAST_A_LIMIT.search(why):
+            self._engine.ledger.give_up(why)
         kind = Kind.HIDDEN if sounds_destructive(text) else Kind.UNKNOWN
         self._engine.ledger.report(self._frame, kind, text[:200], detail=why)

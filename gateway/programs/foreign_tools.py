@@ -162,7 +162,7 @@ def _is_path(argument: _Argument, *, hosted: bool) -> bool:
 def _explain_files(
     call: Invocation, action: Action, verb: str, words: Sequence[str], files: list[_Argument]
 ) -> list[Value]:
-    """Report the effects on paths, and return what is read from them."""
+    """Report the effects on paths, and return the content that the tool passes on."""
     named = [path_word(call, each.text) for each in files if each.role == "path"]
     targets = [path_word(call, each.text) for each in files if each.role == "target"]
     others = [path_word(call, each.text) for each in files if each.role not in ("path", "target")]
@@ -178,7 +178,8 @@ def _explain_files(
         for path in targets or named:
             _write(call, action.arguments, path, words)
         return [call.read(path, Trait.COPIED) for path in (named if targets else ())]
-    return [_read(call, action, verb, path) for path in (*named, *targets, *others)]
+    contents = [_read(call, action, verb, path) for path in (*named, *targets, *others)]
+    return contents if verb in ("send", "publish") else []
 
 
 def _read(call: Invocation, action: Action, verb: str, path: Value) -> Value:
@@ -235,7 +236,8 @@ def _explain_code(
         program = commands[0].split()
         runner.run([Value(text) for text in (*program, *commands[1:], *extra)])
     for each in arguments:
-        if each.role in ("sql", "command", "code") and _SQL.match(each.text):
+        prose = "search" in words and each.name == ("query",)
+        if each.role in ("sql", "command", "code") and not prose and _SQL.match(each.text):
             from guard_gateway.programs.languages.sql import explain_sql
 
             explain_sql(call, each.text, label, "sqlite" in label.lower())

@@ -59,6 +59,11 @@ class Invocation:
         return place.path if place.exact else None
 
     def read(self, path: Value, *traits: Trait) -> Value:
+        if path.text.rpartition("/")[2].startswith(".env") and self.engine.is_sieve(self):
+            settings = files.read(self.ledger, self.frame, path, (*traits, Trait.USED))
+            self.emit(Kind.UNKNOWN, path.text, detail="its lines become variables")
+            self.engine.loaded |= settings.sources
+            return settings
         content = self.command.pipes.get(path.text) or files.read(
             self.ledger, self.frame, path, traits
         )
@@ -72,6 +77,8 @@ class Invocation:
         return files.peek(self.ledger, self.frame, path)
 
     def write(self, path: Value, content: Value | None = None, *traits: Trait) -> None:
+        if content and path.text != "/dev/null" and files.is_stream(path):
+            self.taken |= content.sources
         files.write(self.ledger, self.frame, path, content, traits)
 
     def delete(self, path: Value, *traits: Trait) -> None:
@@ -143,6 +150,15 @@ class Invocation:
     def framed(self, frame: Frame) -> "Invocation":
         """This command in other circumstances."""
         return Invocation(self.engine, frame, replace(self.command, cwd=frame.cwd), self.taken)
+
+    @property
+    def streamed(self) -> Value:
+        """What the command may write to a descriptor other than its output."""
+        return Value("", known=False, sources=frozenset(self.taken))
+
+    def fed(self, stdin: Value | None) -> "Invocation":
+        """This command with another input."""
+        return Invocation(self.engine, self.frame, replace(self.command, stdin=stdin), self.taken)
 
     def beneath(self) -> Frame:
         """The frame of the commands that this one runs."""

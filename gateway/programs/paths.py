@@ -14,7 +14,8 @@ from guard_gateway.scene import Scene, is_within
 from guard_gateway.shell.commands import Value
 
 _UNKNOWN_PART = re.compile(r"[$`{]|[<>]\(")
-_MORE_THAN_A_LIST = re.compile(r"/\.\.|;|&&|\|\|")
+# One whole expansion. `${f%c}` and `$f/..` name other files than those listed.
+_ONE_ITEM = re.compile(r"|\$(\w+|[?@*]|\{\w+(\[[@*]\])?\}|\([^;&]*\))|`[^`;&]*`")
 _SOME_FILES = frozenset({Trait.RECURSIVE, Trait.FILTERED})
 _NOT_SEARCHED = frozenset({".git", "node_modules", ".venv"})
 
@@ -75,8 +76,7 @@ def _place(ledger: Ledger, frame: Frame, full: str, marks: frozenset[Trait], fol
 
 def _listed(word: Value) -> list[Place]:
     """The places of a word that came from a program that lists files, such as `find`."""
-    start = _UNKNOWN_PART.search(word.text)
-    if (word.text and (start is None or start.start() > 0)) or _MORE_THAN_A_LIST.search(word.text):
+    if not _ONE_ITEM.fullmatch(word.text):
         return []
     places = []
     for source in sorted(word.sources):

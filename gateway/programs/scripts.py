@@ -90,7 +90,7 @@ def _explain(
 def run_file(call: "Invocation", word: Value, language: str | None, args: Sequence[Value]) -> Value:
     """Explain a script by its content, trusting it as far as its history allows."""
     if word.text in _STDIN:
-        return run_code(call, call.stdin or UNKNOWN, language or "bash", args)
+        return _run_input(call, language or "bash", args)
     if files.is_stream(word):
         return run_code(call, call.read(word), language or "bash", args)
     ledger = call.ledger
@@ -123,6 +123,29 @@ def run_file(call: "Invocation", word: Value, language: str | None, args: Sequen
         output = _explain(inner, text, language or language_of(path, text), args, path)
     ledger.running.discard(path)
     return output
+
+
+def _run_input(call: "Invocation", language: str, args: Sequence[Value]) -> Value:
+    """Explain code that comes on the command's input."""
+    code = call.stdin
+    if code is None:
+        call.emit(Kind.UNKNOWN, call.program, detail="it waits for commands")
+        return UNKNOWN
+    # The code has used the input up.
+    call = call.fed(UNKNOWN)
+    if code.known or code.text:
+        return run_code(call, code, language, args)
+    if report_origin(call, code):
+        return UNKNOWN
+    opened = [each.path for each in call.command.redirects if each.descriptors == {0}]
+    if opened and not files.is_stream(opened[-1]):
+        return run_file(call, opened[-1], language, args)
+    kind = Kind.UNKNOWN if call.frame.settled else Kind.HIDDEN
+    call.emit(kind, call.program, detail="it runs whatever is piped to it")
+    for source in sorted(code.sources)[:4]:
+        if source.origin == "file":
+            run_file(call, Value(source.name), language, args)
+    return UNKNOWN
 
 
 def _versions(call: "Invocation", path: str) -> list[str]:

@@ -195,6 +195,10 @@ def xargs(call: Call) -> Value:
     if replaces:
         placeholder = (parsed.value("-I", "-J", "-i", "--replace") or Value("{}")).text or "{}"
         return joined([_run_on(call, words, placeholder, item) for item in items], "")
+    if any(word.text in ("-c", "-e") for word in words):
+        # Inline code picks its arguments by position, so how they are grouped matters.
+        for item in (*items[1:], *_items(content, "\n")):
+            call.run([*words, item], stdin=UNKNOWN)
     return call.run([*words, *items], stdin=UNKNOWN)
 
 
@@ -232,7 +236,9 @@ def parallel(call: Call) -> Value:
         call.emit(Kind.UNKNOWN, "parallel")
     if cut == 0:
         return mixture(*map(call.run_code, items))
-    # The words are joined and given to a shell.
+    # The words are joined and given to a shell, but with `-q` they keep their quoting.
+    for item in items if any(" " in word.text for word in words[1:cut]) else ():
+        _run_on(call, words[:cut], "{}", item)
     template = joined(words[:cut])
     text = template.text if "{" in template.text else template.text + " {}"
     code = Value(

@@ -58,7 +58,7 @@ def _search(
     patterns = parsed.values("-e", "--regexp") if given else parsed.operands[:1]
     paths = parsed.operands if given else parsed.operands[1:]
     for path in parsed.values("-f", "--file"):
-        call.read(path, Trait.USED)
+        call.read(path)
     unseen = [Trait.USED] if lists or parsed.has(*_COUNTS) else []
     if recursive:
         paths = paths or [Value(".")]

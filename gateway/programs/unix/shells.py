@@ -61,20 +61,26 @@ def shell(call: Call) -> Value | None:
             call.read(path, Trait.USED)
         return mixture()
     if parsed.has("-c") and operands:
-        return call.run_code(operands[0], "bash", operands[2:])
+        return _inline(call, operands[0], operands[1:])
     if operands and not parsed.has("-s"):
         return call.run_file(operands[0], "bash", operands[1:])
     return _interactive(call, operands)
 
 
+def _inline(call: Call, code: Value, args: Sequence[Value]) -> Value:
+    """Run `-c` text. Its first argument is `$0`, which is handed over as a variable."""
+    text = code.text.replace("${0}", "$0").replace("$0", "${shell_name}")
+    if not args or text == code.text:
+        return call.run_code(code, "bash", args[1:])
+    words = [Value("bash"), Value("-c"), part_of(code, text), *args]
+    return call.run(words, env={"shell_name": args[0]})
+
+
 def _interactive(call: Call, args: Sequence[Value] = ()) -> Value | None:
     """A shell that takes its commands from its input."""
-    if call.stdin is None:
-        call.emit(Kind.UNKNOWN, call.program, detail="an interactive shell")
-    elif call.stdin.text or call.stdin.known:
-        return call.run_code(call.stdin, "bash", args)
-    else:
-        call.run_code(call.stdin, "bash", args)
+    printed = call.run_file(Value("-"), "bash", args)
+    if call.stdin and (call.stdin.text or call.stdin.known):
+        return printed
     return Value("", known=False, sources=frozenset({SHELL_ANSWERS}))
 
 

@@ -39,7 +39,9 @@ _OPENSSL = Syntax(
     style="single-dash",
 )
 _MAIL = Syntax("-s --subject -a -A --attach -c -b -r -f --body --to --from --server")
-_SOCAT_NETWORK = re.compile(r"(tcp|udp|sctp|openssl|ssl|socks|proxy|dtls)[\w-]{0,20}:", re.I)
+_SOCAT_NETWORK = re.compile(
+    r"(tcp|udp|sctp|dccp|ip|vsock|socket|openssl|ssl|socks|proxy|dtls)[\w-]{0,20}:", re.I
+)
 _SOCAT_FILE = ("file", "open", "gopen", "create", "creat")
 _KEY_TOOLS = ("rsa", "pkey", "ec", "dsa", "pkcs8", "pkcs12", "enc", "base64", "asn1parse")
 
