@@ -103,5 +103,7 @@ def _assign(roles: Sequence[Role], operands: Sequence[Value]) -> Iterator[tuple[
         taken = operands[start:end]
         if not taken and role.word[:1] in (".", "/", "~"):
             taken = [Value(role.word)]
+        elif not taken and role.name in ("code", "script", "sql"):
+            taken = [Value("-")]
         yield from ((role, operand) for operand in taken)
         start = end

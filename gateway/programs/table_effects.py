@@ -13,7 +13,7 @@ from guard_gateway.programs.table_origins import (
     is_foreign_registry,
     is_local,
 )
-from guard_gateway.shell.commands import Value
+from guard_gateway.shell.commands import UNKNOWN, Value
 
 _SETTINGS = (Trait.PRIVILEGED, Trait.ELSEWHERE, Trait.CONTAINER)
 _RUNNING_ROLES = ("command", "tool", "task", "shell", "code", "script", "sql")
@@ -181,6 +181,8 @@ class Explanation:
             from guard_gateway.programs.table_runners import run_task, run_tool
 
             return (run_tool if role.name == "tool" else run_task)(call, words)
+        if [word.text for word in words] == ["-"]:
+            words = [self._call.stdin or UNKNOWN]
         text = Value(
             " ".join(word.text for word in words),
             all(word.known for word in words),
@@ -189,6 +191,8 @@ class Explanation:
         if role.name == "sql":
             from guard_gateway.programs.languages.sql import explain_sql
 
+            if not text.known:
+                call.emit(Kind.UNKNOWN, self._name, detail="its SQL is not known until it runs")
             explain_sql(call, text.text, self._name, Trait.LOCAL in self._traits(role.traits))
             return None
         return call.run_code(text, role.word or "bash")
