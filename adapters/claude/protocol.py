@@ -34,7 +34,7 @@ def decode(payload: Mapping[str, Any], caller: Caller) -> Event | None:
         case "SessionStart":
             # The cwd follows the shell's `cd`, also into a session that `/clear` starts.
             root = caller.env.get("CLAUDE_PROJECT_DIR") if _entry(payload) == "hooks" else None
-            return Start(HOST, session, root or _cwd(payload, caller), caller.home, _entry(payload))
+            return Start(HOST, session, root or _cwd(payload, caller), caller.home)
         case "UserPromptSubmit":
             return Prompt(HOST, session, need(payload, "prompt", str), _is_person(payload, caller))
         case "Answer":

@@ -4,6 +4,8 @@ import { launch } from "./launch.js";
 
 // The calls that have been checked and have not returned, by their id.
 const calls = new Map();
+// The ids of the decisions that the person said no to. A yes needs no message: the result shows it.
+const declined = [];
 
 async function start($, argv, stdin) {
   if (!(await isInstalled($))) throw new Error(launch.gone);
@@ -73,11 +75,10 @@ async function screen($, e, next) {
   try {
     outcome = await next(e);
   } finally {
-    seen = calls.get(e.tool_use_id);
+    seen = calls.get(e.tool_use_id) ?? {};
     calls.delete(e.tool_use_id);
+    if (seen.question && !seen.ran) declined.push(seen.question);
   }
-  // A yes needs no message: the result proves it.
-  if (seen.question && !seen.ran) await tell($, "Answer", { id: seen.question, approved: false });
   // A call that was refused, or was malformed, has no result but the host's own words.
   if (outcome.deny !== undefined || (outcome.isError && !seen.ran)) return outcome;
   const { tool, tool_use_id, agentId, ...input } = e;
@@ -124,6 +125,12 @@ export function register(on) {
   on("tool.run", ($, e, next) => {
     const seen = calls.get(e.tool_use_id);
     if (seen) seen.ran = true;
+    return next(e);
+  });
+
+  // A no interrupts the call, and with it whatever its hook would still send.
+  on("turn.complete", async ($, e, next) => {
+    for (const id of declined.splice(0)) await tell($, "Answer", { id, approved: false });
     return next(e);
   });
 

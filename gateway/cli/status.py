@@ -67,7 +67,10 @@ def _summary(config: Config) -> str:
 
 
 def _models(checkup: Checkup, config: Config) -> list[str]:
-    from guard_gateway.models.status import describe
+    try:
+        from guard_gateway.models.status import describe
+    except ModuleNotFoundError:
+        return []
 
     return describe(config, checkup.folders, checkup.caller, checkup.registry)
 

@@ -32,7 +32,7 @@ def vanishing(prefix: Path, caller: Caller) -> Problem | None:
     else:
         return None
     return Problem(
-        f"guard runs from {prefix}, which is in {kind}. Once that is deleted, hosts block each call.",
+        f"guard runs from {prefix}, which is in {kind}. Without it, hosts block each call.",
         "Install guard for good, as its README shows or with pipx, and run `guard setup` again.",
         warning=True,
     )
