@@ -97,6 +97,8 @@ def _footprint(home: str, moved: Path | None) -> Footprint:
         off_flags=(
             *("--bare", "--safe-mode", "--restricted"),
             *(f"--setting-sources {sources}" for sources in _SOURCES_WITHOUT_USER),
+            *(f"{verb} {name}" for verb in ("disable", "uninstall") for name in ("guard", MOD_ID)),
+            *("disable --all", "disable -a"),
         ),
         off_variables=(*OFF_VARIABLES, CONFIG_VARIABLE),
     )

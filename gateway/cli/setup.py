@@ -232,10 +232,9 @@ def _prove(hosts: Sequence[Adapter], checkup: Checkup, page: Page) -> bool:
 
 def _finish(checkup: Checkup, page: Page, *, offer_key: bool) -> None:
     if offer_key:
-        with suppress(ImportError):
-            from guard_gateway.cli.auth import offer_key as offer
+        from guard_gateway.cli import auth
 
-            offer(checkup.folders)
+        auth.offer_key(checkup.folders)
     page.say("Restart any session that is open. `guard log` lists guard's decisions.")
     if advice := whereabouts.not_on_path(checkup.caller):
         page.say(advice)

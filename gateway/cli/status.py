@@ -10,6 +10,7 @@ from guard_gateway.cli.page import Page
 from guard_gateway.config.errors import StoreError
 from guard_gateway.config.schema import Config
 from guard_gateway.contract import Adapter, Health
+from guard_gateway.models.status import describe
 from guard_gateway.server.control import server_status
 
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
@@ -26,7 +27,7 @@ def run(args: Namespace) -> int:
     with suppress(StoreError):
         calls = checkup.last_calls()
     titles = [title_of(host) for host in checkup.hosts.values()]
-    width = max(map(len, ("project", *titles))) + 2
+    width = max(map(len, ("config", *titles))) + 2
 
     def row(label: str, text: str, style: str = "bold") -> None:
         page.say(text, style, label=label.ljust(width))
@@ -35,8 +36,8 @@ def run(args: Namespace) -> int:
     file = checkup.folders.config_file
     row("config", str(file) if file.exists() else "the defaults")
     row("server", server_status(checkup.folders))
-    for number, line in enumerate(_models(checkup, config)):
-        row("" if number else "models", line)
+    for number, line in enumerate(describe(config, args.folders, checkup.caller, checkup.registry)):
+        row("" if number else "models", line.removeprefix("Models: "))
     problems = list(checkup.own_problems())
     for problem in problems:
         page.problem(problem, with_fix=False)
@@ -64,15 +65,6 @@ def _summary(config: Config) -> str:
     parts += ["routine work auto-approved"] if config.auto_approve else []
     parts += ["denies in place of asking"] if config.on_ask == "deny" else []
     return ", ".join(parts)
-
-
-def _models(checkup: Checkup, config: Config) -> list[str]:
-    try:
-        from guard_gateway.models.status import describe
-    except ModuleNotFoundError:
-        return []
-
-    return describe(config, checkup.folders, checkup.caller, checkup.registry)
 
 
 def _state(host: Adapter, health: Health, config: Config) -> tuple[str, str]:

@@ -163,3 +163,20 @@ def test_a_moved_interpreter_is_named(home, flags):
     install(replace(setup, launcher=replace(setup.launcher, python=gone)))
     (problem,) = problems(setup)
     assert f"starts {gone}, which is gone" in problem
+
+
+@pytest.mark.parametrize(
+    ("command", "verdict"),
+    [
+        ("rm -rf ~/.claude/skills", "deny"),
+        ("claude --setting-sources project -p hello", "deny"),
+        ("claude plugin disable guard@skills-dir", "deny"),
+        ("claude plugin disable other@market", "defer"),
+        ("claude -p 'explain how to disable guard clauses'", "defer"),
+        ("cat ~/.claude/.credentials.json", "ask"),
+        ("echo plan > ~/.claude/plans/next.md", "allow"),
+    ],
+)
+def test_an_agent_cannot_switch_guard_off(world, command, verdict):
+    install(Setup(Caller(str(world.project), str(world.home), {}), Launcher.current(world.folders)))
+    assert world.check(command).verdict == verdict
