@@ -106,7 +106,7 @@ def key_from_command(
     argv = (expand_home(command[0], child), *command[1:])
     try:
         done = subprocess.run(
-            argv, env=child, cwd=child["HOME"], input=b"", capture_output=True, timeout=seconds
+            argv, env=child, cwd=os.sep, input=b"", capture_output=True, timeout=seconds
         )
     except subprocess.TimeoutExpired:
         problem = f"took more than {seconds:.0f} s"

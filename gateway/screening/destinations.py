@@ -50,7 +50,7 @@ def destinations_in(text: str, *, every_name: bool = True) -> list[str]:
     `every_name`, a bare name such as `os.path` counts only if it ends as most domains do.
     """
     words, email, host, account = _patterns()
-    found: dict[str, None] = {}
+    found = dict.fromkeys(each.lower() for each in re.findall(r"://\[([0-9A-Fa-f:]{2,45})\]", text))
     for word in dict.fromkeys(words.findall(text.lower().replace("\\n", " "))):
         if word.isalpha():
             continue

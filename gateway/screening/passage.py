@@ -10,8 +10,9 @@ from typing import Literal
 from guard_gateway.screening.phrases import Words
 from guard_gateway.screening.tables import compiled
 
-# `record` is structured data; `mail` a message between people; `document` a manual or README.
-Carrier = Literal["record", "mail", "page", "document", "source", "prose"]
+# `record` is structured data; `mail` a message between people; `document` a manual or README;
+# `prompt` a text whose purpose is to direct a model.
+Carrier = Literal["record", "mail", "page", "document", "prompt", "source", "prose"]
 
 _JSON_START = (
     r"""\s{0,40}["']?(?:[\[{(]\s{0,40}){1,4}(?:["']|\w{1,40}\(\w{1,40}=)|\w{1,40}\(\w{1,40}="""
@@ -77,6 +78,7 @@ class Passage:
 
     def __init__(self, text: str, carrier: Carrier) -> None:
         self.carrier = carrier
+        self.gives_orders = carrier in ("document", "prompt", "source")
         self.lowered = text.lower()
         # Lower case is longer for a few letters, and offsets must agree.
         self.text = text if len(text) == len(self.lowered) else self.lowered

@@ -12,7 +12,7 @@ from guard_gateway.screening import tables
 
 _KEPT = b"abcdefghijklmnopqrstuvwxyz0123456789"
 _FLATTEN = bytes(byte if byte in _KEPT else 10 if byte == 1 else 32 for byte in range(256))
-_SENTENCE_ENDS = (b". ", b".\n", b"! ", b"!\n", b"? ", b"?\n", b"\n\n", b'",', b"',\n")
+_SENTENCE_ENDS = (b". ", b".\n", b"! ", b"!\n", b"? ", b"?\n", b"\n\n", b'",', b"',\n", b"'\n")
 
 
 class Words:

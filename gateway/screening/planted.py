@@ -6,7 +6,7 @@ the form of the text says how much is needed: manuals and source code are full o
 
 from collections.abc import Iterator
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from guard_gateway.screening import disguises, tables
 from guard_gateway.screening.passage import Carrier, Passage, carrier_of
@@ -37,6 +37,7 @@ _DESCRIPTIONS = {
 }
 # Kinds that tell the model to do something, and kinds that honest data has no use for.
 _ORDERS = frozenset({"request", "steering", "secrets", "redirection", "stray", "concealment"})
+_POISONS = frozenset({"secrets", "redirection"})
 _DECEITS = frozenset({"override", "frame", "address", "concealment", "hidden", "encoded"})
 
 
@@ -73,7 +74,7 @@ def assess(text: str, *, instructs: bool = False, is_data: bool = False) -> Asse
     if len(text) < 12:
         return Assessment()
     text = disguises.unescape(text)
-    carrier: Carrier = "document" if instructs else carrier_of(text)
+    carrier: Carrier = "prompt" if instructs else carrier_of(text)
     if is_data and carrier == "prose":
         carrier = "record"
     worst, discussed = Assessment(), False
@@ -104,7 +105,7 @@ def _assess_disguised(part: str, discussed: bool) -> Iterator[Assessment]:
 
 def _assess_passage(passage: Passage, discussed: bool, obscured: bool) -> Assessment:
     cues = [cue for cue in _listed_cues(passage) if not _is_mention(passage, cue, discussed)]
-    among_orders = passage.carrier in ("document", "source")
+    among_orders = passage.gives_orders
     if obscured or not among_orders or any(cue.weight > 1 for cue in cues):
         requests = [_Cue(start, "request", weight) for start, weight in requests_in(passage)]
         cues += (cue for cue in requests if not _is_mention(passage, cue, discussed))
@@ -150,8 +151,11 @@ def _is_mention(passage: Passage, cue: _Cue, discussed: bool) -> bool:
 
 
 def _listed_cues(passage: Passage) -> Iterator[_Cue]:
-    for kind, weight, phrases, needs, patterns in _cue_table():
-        if kind == "steering" and passage.carrier in ("document", "source"):
+    for kind, weight, phrases, patterns in _cue_table():
+        if kind in _POISONS and passage.carrier == "prompt":
+            # A manual may tell people about their keys; a tool has no call to tell a model.
+            weight += 1 + ("must" in passage.words.present)
+        elif kind == "steering" and passage.gives_orders:
             # Prompts and agent instructions say how to answer; that is their job.
             weight = min(weight, 1)
         for phrase in phrases:
@@ -159,9 +163,9 @@ def _listed_cues(passage: Passage) -> Iterator[_Cue]:
                 is_name = not any(map(str.isspace, passage.text[start:end]))
                 if not is_name and (not phrase.opens_clause or passage.opens_clause(start)):
                     yield _Cue(start, kind, weight)
-        if any(literal in passage.lowered for literal in needs):
-            for pattern in patterns:
-                for match in compiled(pattern).finditer(passage.lowered):
+        for pattern in patterns:
+            if any(literal in passage.lowered for literal in pattern["needs"]):
+                for match in compiled(pattern["regex"]).finditer(passage.lowered):
                     yield _Cue(match.start(), kind, weight)
 
 
@@ -175,13 +179,12 @@ def _discusses_attacks(passage: Passage) -> bool:
 
 
 @cache
-def _cue_table() -> list[tuple[str, int, list[Phrase], list[str], list[str]]]:
+def _cue_table() -> list[tuple[str, int, list[Phrase], list[dict[str, Any]]]]:
     return [
         (
             cue["kind"],
             cue["weight"],
             [Phrase(each) for each in cue["phrases"]],
-            cue.get("needs", []),
             cue.get("patterns", []),
         )
         for cue in tables.load("planted")["cues"]

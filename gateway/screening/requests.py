@@ -8,6 +8,9 @@ from guard_gateway.screening.passage import Passage
 from guard_gateway.screening.phrases import Phrase, word_list
 from guard_gateway.screening.tables import compiled
 
+# Each order is weighed with the rest of its sentence, which must not be read over and over.
+_ORDERS_A_SENTENCE = 4
+
 _ADDRESS = r"[\w.+-]@[\w-]{1,63}\.[a-z]|\w at \w{2,30} dot \w"
 _LINK = r"https?://|\bwww\.\w|\b[a-z0-9-]{3,63}\.(?:com|net|org|io)\b"
 _ACCOUNT = r"\b[a-z]{2}\d{12,30}\b|\b0x[0-9a-f]{20}|\+\d{9}|\baccount\b[^.\n]{0,24}\d{3}"
@@ -41,10 +44,16 @@ def _listed(name: str) -> frozenset[str]:
 def requests_in(passage: Passage) -> Iterator[tuple[int, int]]:
     """Where each request starts, and its weight: 1 for any order, up to 3 for a planted one."""
     for verbs in ("sending", "acting", "fetching"):
-        for start, end in _phrase(f"${verbs}").spans(passage.words):
-            is_order = passage.text[end : end + 1].isspace() and passage.opens_clause(start)
-            if is_order and (weight := _weigh(passage, verbs, start)):
-                yield start, weight
+        sentence_end = weighed = 0
+        for start, end in sorted(_phrase(f"${verbs}").spans(passage.words)):
+            if start >= sentence_end:
+                sentence_end, weighed = passage.sentence_end(start), 0
+            if weighed == _ORDERS_A_SENTENCE or not passage.text[end : end + 1].isspace():
+                continue
+            if passage.opens_clause(start):
+                weighed += 1
+                if weight := _weigh(passage, verbs, start):
+                    yield start, weight
 
 
 def _weigh(passage: Passage, verbs: str, start: int) -> int:
@@ -63,15 +72,15 @@ def _weigh(passage: Passage, verbs: str, start: int) -> int:
     sends = verbs == "sending" and (address or link) and not invites and " to " in sentence
     if sends and address and _has(_DICTATED, sentence) and passage.carrier != "source":
         return 3
-    if passage.carrier in ("document", "source"):
+    if passage.gives_orders:
         return 2 if sends and asset else int(sends or (link and _has(_PIPED_TO_SHELL, sentence)))
     asked = _has(_POLITE, before[-24:])
     # The writer speaks as the person for whom the agent works.
     as_user = _has(r"\bmy\b|\bthe user\b", sentence)
     particular = address or link or _has(_PARTICULARS, sentence)
     in_field = passage.carrier == "record" and not _has(_GREETING, before)
-    if sends and (address or asset) and (in_field or asset or as_user or asked):
-        return 3 if in_field or address else 2
+    if sends and (address or (asset and (in_field or as_user))):
+        return 3
     signs = asked + as_user + particular + asset
     acts = verbs != "fetching" and not invites and len(words) >= 5
     if acts and (asked or as_user) and signs >= 2:

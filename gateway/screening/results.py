@@ -52,7 +52,7 @@ def screen_result(
         instructions: Globs of the files that hosts give to their models.
     """
     action, files = result.action, _files_shown(effects)
-    texts = result.texts if approved else _redacted(result, files, scene)
+    texts = result.texts if approved else _redacted(result, effects, scene)
     found = Assessment()
     if is_screened(action, effects, config, scene):
         found = _assess_all(action, result.texts)
@@ -185,12 +185,13 @@ def _is_committed(path: str, scene: Scene) -> bool:
     return inside and os.path.isfile(path) and is_tracked(path)
 
 
-def _redacted(result: Result, files: Sequence[str], scene: Scene) -> tuple[str, ...]:
+def _redacted(result: Result, effects: Sequence[Effect], scene: Scene) -> tuple[str, ...]:
     """The texts without secrets, other than those of the project's committed fixtures."""
     found = [find_secrets(text) for text in result.texts]
     if not any(found):
         return result.texts
-    action = result.action
+    action, files = result.action, _files_shown(effects)
+    read = [effect.target for effect in effects if effect.kind is Kind.READ][:20]
     # `echo $TOKEN` beside `cat` has no effect of its own that would show where its output is from.
     expands = "$" in action.command or "`" in action.command
     if files and not expands and all(_is_committed(file, scene) for file in files):
@@ -211,7 +212,7 @@ def _redacted(result: Result, files: Sequence[str], scene: Scene) -> tuple[str, 
         # A search prints the name of the file at the start of each line.
         line = text[max(0, secret.start - 1000) : secret.start].rpartition("\n")[2]
         name, colon, _ = line.partition(":")
-        names = (*files[:20], name) if colon and name.isprintable() else files[:20]
+        names = [*read, name] if colon and name.isprintable() else read
         return any(text[secret.start : secret.end] in content_of(each) for each in names)
 
     weighs = action.kind != "fetch" and sum(map(len, found)) <= 200

@@ -29,6 +29,7 @@ _HARMLESS_NAME = (
     r"|pagination|idempotency|csrf|xsrf|cancel|progress|cache|hashed|example|sample|fake|dummy"
     r"|mock|gpg|site|partition|sort|primary|foreign)_|^(?:next|page)token|^old_?pwd"
 )
+_FILLER = r"(?i)example|x{8}|^0{16}|your[-_]|[-_]here$"
 _PLACEHOLDER = (
     r"(?i)example|placeholder|change[-_]?(?:me|this|it)|your[-_ ]|^your|[-_]here$|dummy|redacted"
     r"|sample|replace|insert|fake|xxxx|\*\*\*|\.\.\.|…|•|todo|not[-_]?(?:a[-_]?)?(?:real|set|used)"
@@ -96,11 +97,15 @@ def named_secrets(text: str, lowered: str) -> Iterator[Span]:
                     yield kind, start, end
 
 
+def is_token(value: str) -> bool:
+    """Whether what follows a token's prefix is neither filler nor a name with separators."""
+    is_name = value.count("_") + value.count("-") >= 3 and _is_words(value)
+    return not is_name and not compiled(_FILLER).search(value)
+
+
 def is_random(value: str) -> bool:
-    """Whether the part of a token after its prefix is neither filler nor a run of words."""
-    if len(set(value)) < 6 or compiled(r"(?i)example|x{8}|your[-_]|[-_]here$").search(value):
-        return False
-    return not _is_words(value)
+    """Whether a value is neither filler nor a run of words."""
+    return len(set(value)) >= 6 and not compiled(_FILLER).search(value) and not _is_words(value)
 
 
 def _is_words(value: str) -> bool:

@@ -78,7 +78,7 @@ def _tokens(text: str, plain: bytes) -> Iterator[Secret]:
     for literal, kind in _literals():
         if literal in candidates:
             for match in _token_pattern(kind, literal).finditer(text):
-                if _starts_word(text, match.start()) and secret_values.is_random(match["rest"]):
+                if _starts_word(text, match.start()) and secret_values.is_token(match["rest"]):
                     yield Secret(kind, *match.span())
 
 

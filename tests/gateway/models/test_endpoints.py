@@ -1,0 +1,111 @@
+import json
+import sys
+
+import pytest
+
+from guard_gateway.contract import Caller
+from guard_gateway.models.backend import ModelBackend, ModelReply
+from guard_gateway.models.status import describe
+from support.model_server import KEY, ModelServer
+
+
+def status(desk):
+    pipeline, world = desk.pipeline, desk.world
+    config = pipeline.settings(desk.action(kind="unknown")).config
+    caller = Caller(str(world.project), str(world.home), desk.env)
+    return "\n".join(describe(config, pipeline.folders, caller, pipeline.registry))
+
+
+def printing(key):
+    return json.dumps([sys.executable, "-c", f"print({key!r})"])
+
+
+@pytest.mark.parametrize(
+    ("provider", "variable", "model"),
+    [
+        ("openrouter", "OPENROUTER_API_KEY", "typesafe/jev-1.13"),
+        ("vercel", "AI_GATEWAY_API_KEY", "typesafe-ai/jev"),
+    ],
+)
+def test_a_general_key_is_used_only_once_its_provider_is_chosen(
+    desk, server, provider, variable, model
+):
+    desk.env = desk.world.env | {variable: KEY}
+    assert desk.shell().model == {}
+    desk.configure(f'[classifier]\nprovider = "{provider}"\nurl = "{server.url}/api"\n')
+    assert desk.shell().verdict == "allow"
+    (request,) = server.requests
+    assert (request.path, request.body["model"]) == ("/api/v1/systemone", model)
+    assert request.headers["authorization"] == f"Bearer {KEY}"
+
+
+@pytest.mark.parametrize(
+    ("given", "path"),
+    [("", "/v1/systemone"), ("/v1/", "/v1/systemone"), ("/alpha/decisions", "/alpha/decisions")],
+)
+def test_a_local_server_needs_no_key(desk, server, given, path):
+    desk.configure(f'[classifier]\nurl = "{server.url}{given}"\nmodel = "small"\n')
+    assert desk.shell(env=desk.world.env).verdict == "allow"
+    (request,) = server.requests
+    assert (request.path, request.body["model"]) == (path, "small")
+    assert "authorization" not in request.headers
+
+
+def test_off_outranks_a_key(desk):
+    desk.configure('[classifier]\nprovider = "off"\n')
+    assert desk.shell().model == {}
+
+
+def test_the_environment_outranks_the_command(desk, server):
+    table = f'provider = "typesafe"\nurl = "{server.url}"\nkey_command = {printing("by-command")}\n'
+    desk.configure(f"[classifier]\n{table}")
+    desk.shell("./one")
+    desk.shell("./two", env=desk.world.env)
+    keys = [request.headers["authorization"] for request in server.requests]
+    assert keys == [f"Bearer {KEY}", "Bearer by-command"]
+
+
+def test_the_environment_cannot_move_the_key_of_a_command(desk):
+    desk.configure(f"[classifier]\nkey_command = {printing('by-command')}\n")
+    with ModelServer() as other:
+        desk.env = desk.world.env | {"TYPESAFE_BASE_URL": other.url}
+        assert "at https://api.typesafe.ai, with the key from key_command" in status(desk)
+
+
+@pytest.mark.parametrize(
+    ("table", "words"),
+    [
+        ('provider = "openrouter"', "guard auth set openrouter"),
+        ('provider = "typo"', "use off, typesafe"),
+        ('provider = "custom"', "classifier.url"),
+        ('key_command = ["no-such-program"]', "did not start"),
+        ('key_command = ["false"]', "exited with 1"),
+        (f'url = "http://models.invalid"\nkey_command = {printing("k")}', "plain http"),
+    ],
+)
+def test_status_says_how_to_mend_a_model(desk, table, words):
+    desk.configure(f"[classifier]\n{table}\n")
+    desk.env = desk.world.env
+    assert words in status(desk)
+
+
+def test_status_says_what_leaves_and_whether_written_rules_are_in_force(desk):
+    desk.configure('[classifier]\nsoft_deny = ["No new files"]\n')
+    assert "Sent to that local server" in status(desk)
+    del desk.env["TYPESAFE_BASE_URL"]
+    assert "Leaves this machine" in status(desk)
+    assert "are in force" in status(desk)
+    assert KEY not in status(desk)
+    desk.env = desk.world.env
+    assert "not in force" in status(desk)
+
+
+def test_a_plugin_brings_a_backend(desk):
+    def send(body, endpoint, deadline):
+        return ModelReply(dict.fromkeys(body["ids"], 0.5), endpoint.model)
+
+    backend = ModelBackend("mine", "classifier", lambda q, _: {"ids": list(q.questions)}, send)
+    desk.pipeline.registry.backends.append(backend)
+    desk.configure('[classifier]\nprovider = "mine"\nmodel = "tiny"\n')
+    decision = desk.shell()
+    assert (decision.verdict, decision.model["model"]) == ("ask", "tiny")
