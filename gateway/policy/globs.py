@@ -65,34 +65,37 @@ def pattern_of(glob: str) -> Names:
 
 
 class GlobIndex:
-    """Labelled globs, filed by a literal name so that a path is tried against only a few."""
+    """Labelled globs, filed by a literal part so that a path is tried against only a few."""
 
     def __init__(self, labelled: Iterable[tuple[str, str]]) -> None:
         self._filed: dict[str, list[tuple[str, Names]]] = {}
-        self._loose: list[tuple[str, Names]] = []
-        self._endings: list[tuple[str, str]] = []
         for label, glob in labelled:
             pattern = pattern_of(glob)
-            literal = [name for name in pattern if not has_wildcard(name)]
-            if literal:
-                self._filed.setdefault(literal[-1], []).append((label, pattern))
-            elif len(pattern) == 2 and pattern[1][0] == "*" and not has_wildcard(pattern[1][1:]):
-                self._endings.append((label, pattern[1][1:]))
-            else:
-                self._loose.append((label, pattern))
+            self._filed.setdefault(_key_of(pattern), []).append((label, pattern))
 
     def labels(self, names: Names) -> set[str]:
         """The labels of the globs that match."""
+        found: set[str] = set()
         if not names:
-            return set()
+            return found
         last = names[-1]
-        found = {label for label, ending in self._endings if last.endswith(ending)}
-        for label, pattern in self._loose:
-            is_one_name = len(pattern) == 2
-            if name_matches(last, pattern[1]) if is_one_name else names_match(names, pattern):
-                found.add(label)
-        for name in set(names):
-            for label, pattern in self._filed.get(name, ()):
-                if label not in found and names_match(names, pattern):
+        for key in {*names, f"{last[:2]}*", f"*{last[-2:]}", "*"}:
+            for label, pattern in self._filed.get(key, ()):
+                # Most globs fail on their last name, which is the quickest test.
+                is_likely = pattern[-1] == "**" or name_matches(last, pattern[-1])
+                if is_likely and label not in found and names_match(names, pattern):
                     found.add(label)
         return found
+
+
+def _key_of(pattern: Names) -> str:
+    """A name that a matching path must hold, else the start or end of its last name, else `*`."""
+    literal = [name for name in pattern if not has_wildcard(name) and name not in ("/", "~")]
+    last = pattern[-1]
+    if literal:
+        return literal[-1]
+    if len(last) > 1 and not has_wildcard(last[:2]):
+        return f"{last[:2]}*"
+    if len(last) > 1 and "[" not in last and not has_wildcard(last[-2:]):
+        return f"*{last[-2:]}"
+    return "*"

@@ -148,7 +148,8 @@ def _written_traits(path: str, text: str) -> Iterable[Trait]:
     kept = {text[secret.start : secret.end] for secret in found}
     if found:
         yield Trait.SECRET_TEXT
-    if kept.difference(known):
+    # Source code is full of made-up passwords, so those only keep an edit from being routine.
+    if {text[each.start : each.end] for each in found if each.kind != "password"} - set(known):
         yield Trait.NEW_SECRET
     if markers > len(secrets.MARKER.findall(before)) and not kept.issuperset(known):
         yield Trait.MARKER

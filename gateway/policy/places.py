@@ -115,8 +115,9 @@ def _places_of(
         found |= _could_be_secret(portable)
     if area != "outside":
         # Where a project happens to lie, such as /var/www or ~/tests, says nothing about it.
-        found -= {"system", "vital", "log", "fixture", "regenerable"}
-        found |= _listed(inner) & {"fixture", "regenerable"}
+        found -= {"system", "vital", "log"}
+        if by_folder := found & {"fixture", "regenerable"}:
+            found -= by_folder - _listed(inner)
     if committed and area in ("project", "worktree"):
         found -= {"credential-unless-committed", *(SECRET_PLACES if "fixture" in found else ())}
     if "credential-unless-committed" in found:

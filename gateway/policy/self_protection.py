@@ -10,13 +10,14 @@ from functools import cache, lru_cache
 import guard_gateway
 from guard_gateway.action import Action
 from guard_gateway.config.folders import Folders
+from guard_gateway.config.schema import Paths
 from guard_gateway.contract import Footprint
 from guard_gateway.effects import Effect, Kind, Trait
 from guard_gateway.launcher import MARKER
 from guard_gateway.policy import own_commands
 from guard_gateway.policy.disk import text_on_disk
 from guard_gateway.policy.globs import GlobIndex, has_wildcard, names_of
-from guard_gateway.policy.places import portable_glob, portable_names
+from guard_gateway.policy.places import places_of, portable_glob, portable_names
 from guard_gateway.scene import Scene, is_within
 
 Words = tuple[str, ...]
@@ -77,7 +78,7 @@ class SelfProtection:
         if effect.kind not in (Kind.WRITE, Kind.DELETE, Kind.DISCARD):
             return None
         labels = self._labels(effect)
-        if "own" in labels:
+        if "own" in labels or self._is_project_file(effect):
             return "one of guard's own files"
         removes = effect.kind is Kind.DELETE or Trait.MOVED in effect.traits
         if removes and self._holds_own_files(effect):
@@ -88,6 +89,14 @@ class SelfProtection:
             if _sets_switch(effect, self._footprint.off_switches[int(label)].pattern):
                 return "a setting that switches guard off"
         return None
+
+    def _is_project_file(self, effect: Effect) -> bool:
+        """A `.guard.toml` in scratch space or among a project's tests governs nothing."""
+        return any(
+            os.path.basename(path).lower() == ".guard.toml"
+            and places_of(path, self._scene, Paths()).isdisjoint(("scratch", "fixture"))
+            for path in (effect.target, effect.written)
+        )
 
     def _labels(self, effect: Effect) -> set[str]:
         paths = filter(None, (effect.target[-4096:], effect.written[-4096:]))
@@ -178,7 +187,7 @@ def _protected(
     roots = (str(folders.config), str(folders.state), *_installation())
     own = [f"{each}/**" for root in roots for each in {root, os.path.realpath(root)}]
     groups = [
-        ("own", (*own, ".guard.toml", *footprint.installed)),
+        ("own", (*own, *footprint.installed)),
         ("shared", footprint.shared),
         *((str(number), switch.files) for number, switch in enumerate(footprint.off_switches)),
     ]
@@ -197,5 +206,5 @@ def _installation() -> tuple[str, ...]:
     if os.path.basename(package) == "guard_gateway":
         paths += [package, f"{package}-*.dist-info"]
     if sys.prefix != sys.base_prefix:
-        paths.append(os.path.join(sys.prefix, "pyvenv.cfg"))
+        paths += [os.path.join(sys.prefix, "pyvenv.cfg"), sys.executable]
     return tuple(paths)

@@ -18,6 +18,9 @@ CARGO = frozenset(
 )
 
 _AREAS = frozenset({"project", "worktree", "scratch", "writable", "outside", "sink"})
+_OF_DESTINATION_ONLY = frozenset(
+    {"system", "vital", "whole-project", "whole-scratch", "ordinary", "fixture"}
+)
 _AWAY = frozenset({Trait.ELSEWHERE, Trait.CONTAINER})
 _CARGO_OF_ORIGIN = {
     "environment": "environment",
@@ -53,7 +56,7 @@ def _places(effect: Effect, scene: Scene, config: Config, footprint: "Footprint"
     if effect.written:
         # A link's own name can make it a start-up file, but only its destination is in scope.
         written = places_of(effect.written, scene, paths, footprint, committed=committed)
-        places |= written - _AREAS - {"system", "vital", "whole-project", "whole-scratch"}
+        places |= written - _AREAS - _OF_DESTINATION_ONLY
     if Trait.FOLDER in traits and "credential" in places and "outside" not in places:
         # A virtual environment is often called `.env`, and a package `credentials`.
         places -= {"credential"}

@@ -63,12 +63,18 @@ class Checkout:
     def note_setting(self, key: str, value: str) -> None:
         self.call.notes[f"git setting {key}"] = value
 
+    @cached_property
+    def _branch_on_disk(self) -> str | None:
+        return self.repository.branch() if self.repository else None
+
+    @cached_property
+    def _default_branches(self) -> frozenset[str]:
+        return self.repository.default_branches() if self.repository else USUAL_DEFAULTS
+
     @property
     def branch(self) -> str | None:
         noted = self.call.notes.get(f"git branch {self.root}")
-        if noted is not None:
-            return noted or None
-        return self.repository.branch() if self.repository else None
+        return self._branch_on_disk if noted is None else noted or None
 
     def switch_to(self, branch: str | None) -> None:
         if self.repository:
@@ -89,7 +95,9 @@ class Checkout:
     def create_branch(self, name: Value, *, force: bool = False) -> None:
         if force and (self.has_branch(name.text) or not name.known or not self.repository):
             self.move_ref(name, Trait.FORCE)
-        elif self.repository and name.known and not self.has_branch(name.text):
+        elif force:
+            self.change(Trait.FORCE)
+        if self.repository and name.known and not self.has_branch(name.text):
             key = ownership.branch_key(self.repository, name.text)
             self.call.remember(ownership.claim("branch", key))
 
@@ -152,7 +160,7 @@ class Checkout:
         repository, memory = self.repository, self.call.memory
         if name == self.branch:
             yield Trait.CURRENT_BRANCH
-        if name in (repository.default_branches() if repository else USUAL_DEFAULTS):
+        if name in self._default_branches:
             yield Trait.DEFAULT_BRANCH
         elif repository:
             is_home = repository.root == self.call.scene.project
@@ -184,5 +192,5 @@ class Checkout:
         return Value("", known=False, sources=frozenset({Source("listing", f"{self.root}/**/*")}))
 
     def content(self) -> Value:
-        """What a command prints that packs the whole checkout."""
+        """What a command prints that shows or packs the checkout's files."""
         return Value("", known=False, sources=frozenset({Source("folder", self.root)}))

@@ -47,6 +47,8 @@ def weigh_for_one_command(call: Call, key: str, value: Value) -> None:
     elif re.fullmatch(_RUNS_PROGRAM, key):
         if _run_value(call, value):
             call.emit(Kind.UNKNOWN, key, detail="this setting makes git run a program")
+    elif key.startswith("alias.") and not value.known:
+        call.emit(Kind.HIDDEN, key, data=[value], detail="the alias is computed")
     elif not re.fullmatch(_HARMLESS, key):
         call.emit(Kind.UNKNOWN, key, detail="this setting may change what git does")
 

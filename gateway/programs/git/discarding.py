@@ -98,7 +98,7 @@ def _looks_like_path(checkout: Checkout, word: Value) -> bool:
 
 def _restore(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
     args = _RESTORE.parse(words)
-    if args.has("-S", "--staged") and not args.has("-W", "--worktree"):
+    if args.has("-S", "--staged") and not args.has("-W", "--worktree", "--no-staged"):
         checkout.change()
     else:
         _overwrite(checkout, args, args.operands)
@@ -140,7 +140,8 @@ def _rm(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
 
 
 def _stash(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
-    verb = words[0] if words else Value("push")
+    operands = Syntax("-m --message").parse(words).operands
+    verb = operands[0] if operands else Value("push")
     if verb.text in ("list", "show"):
         checkout.look()
         for output in Syntax("--output").parse(words).values("--output"):
@@ -149,9 +150,9 @@ def _stash(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | No
         checkout.discard("every stash" if verb.text == "clear" else "a stash")
     else:
         checkout.change(*([] if verb.known else [Trait.UNRESOLVED]))
-    if verb.text == "branch" and len(words) > 1:
-        checkout.create_branch(words[1])
-        checkout.switch_to(words[1].text)
+    if verb.text == "branch" and len(operands) > 1:
+        checkout.create_branch(operands[1])
+        checkout.switch_to(operands[1].text)
     return UNKNOWN
 
 
@@ -178,7 +179,7 @@ def _collect(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | N
     elif drops or hastened or (age and age.text != "never"):
         checkout.discard("unreachable commits, such as dropped stashes")
     else:
-        checkout.change()
+        checkout.change(*([Trait.DESTRUCTIVE] if args.has("--prune") else []))
     return UNKNOWN
 
 

@@ -23,7 +23,6 @@ _GREP = Syntax(
 )
 _PACKING = Syntax("-o --output --output-directory --format --prefix --remote --exec", style="gnu")
 _SUMMARIES = ("--name-only", "--name-status", "--stat", "--numstat", "--shortstat", "--quiet", "-s")
-_MAX_OPERANDS = 256
 
 
 def _report(checkout: Checkout, _name: str, _words: Sequence[Value]) -> Value | None:
@@ -65,17 +64,17 @@ def _show(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | None
     read += [
         part_of(each, each.text.rpartition(":")[2]) for each in args.values("-L") if is_history
     ]
-    contents = [call.read(path) for path in read if shows]
+    contents = [checkout.content(), *map(call.read, read)] if shows else []
+    printed = Value("", known=False, sources=frozenset().union(*(c.sources for c in contents)))
     for output in args.values("--output"):
-        sources = frozenset(source for content in contents for source in content.sources)
-        call.write(output, Value("", known=False, sources=sources), Trait.REPLACE)
-    return checkout.listing() if args.has("--name-only") and not shows else None
+        call.write(output, printed, Trait.REPLACE)
+    return checkout.listing() if args.has("--name-only") and not shows else printed
 
 
 def _paths(checkout: Checkout, args: Arguments) -> list[Value]:
     """The operands that may name files, such as `HEAD:.env`."""
     found = []
-    for position, word in enumerate(args.operands[:_MAX_OPERANDS]):
+    for position, word in enumerate(args.operands):
         is_path = args.has("--no-index") or (args.dashes is not None and position >= args.dashes)
         if not is_path and ":" in word.text and not word.text.startswith((":!", ":^", ":(")):
             inside = word.text.rpartition(":")[2]

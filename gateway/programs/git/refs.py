@@ -71,6 +71,8 @@ def _rename(checkout: Checkout, args: Arguments, *, force: bool) -> None:
 def _tag(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
     args = _TAG.parse(words)
     tags = [part_of(name, f"refs/tags/{name.text}") for name in args.operands]
+    for file in args.values("-F", "--file"):
+        checkout.call.read(file, Trait.COPIED)
     if args.has("-d", "--delete"):
         # A tag has no reflog.
         for tag in tags or [UNKNOWN]:

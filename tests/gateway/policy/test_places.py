@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from guard_gateway.config.schema import Config, Paths
-from guard_gateway.policy.globs import name_matches
+from guard_gateway.policy.globs import GlobIndex, name_matches, names_match, pattern_of
 from guard_gateway.policy.places import is_secret, is_secret_variable, places_of
 from guard_gateway.scene import Scene
 from support.world import lay_out
@@ -82,6 +82,18 @@ def test_variable_names():
     secret = ["GITHUB_TOKEN", "PGPASSWORD", "stripe_key", "DATABASE_URL", "AWS_SECRET_ACCESS_KEY"]
     plain = ["PATH", "PWD", "key", "SSH_AUTH_SOCK", "TOKEN_FILE", "MAX_TOKENS", "NEXT_PUBLIC_KEY"]
     assert [name for name in secret + plain if is_secret_variable(name)] == secret
+
+
+@given(
+    st.lists(st.sampled_from(["ab", "ba", "abab", "a"]), min_size=1, max_size=4),
+    st.lists(
+        st.sampled_from(["ab", "ab*", "*ab", "a*", "*", "**", "[ab]a"]), min_size=1, max_size=3
+    ),
+)
+def test_the_index_finds_what_a_plain_match_finds(names, parts):
+    glob = "/".join(parts)
+    expected = names_match(names, pattern_of(glob))
+    assert bool(GlobIndex([("label", glob)]).labels(tuple(names))) == expected
 
 
 @given(st.text("ab.", max_size=8), st.text("ab.*", max_size=6))

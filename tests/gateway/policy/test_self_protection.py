@@ -63,6 +63,7 @@ pip uninstall guard-gateway-extras
 python3 -m pytest tests/test_guard_gateway.py
 pkill -f vanguard
 cat ~/.guard/config.toml
+touch tests/samples/.guard.toml /tmp/trial/.guard.toml
 mkdir -p guard_gateway && echo pass > guard_gateway/new.py
 """
 
