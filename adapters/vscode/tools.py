@@ -100,8 +100,12 @@ def _path(path: str, here: Caller) -> str:
 
 def _running(name: str, given: Input, here: Caller) -> Fields | None:
     match name:
-        case "run_in_terminal" | "send_to_terminal" | "Bash" | "bash" | "powershell":
+        case "run_in_terminal" | "send_to_terminal":
             return _typed(need(given, "command", str), name)
+        case "Bash" | "bash" | "powershell":
+            # Copilot starts a fresh shell in `cwd`, unless the call names one.
+            fresh = not given.get("shellId")
+            return _typed(need(given, "command", str), name) | {"cwd_is_exact": fresh}
         case "write_bash" | "write_powershell":
             return _typed(maybe(given, "input", "").replace("{enter}", "\n"), name)
         case "create_and_run_task" | "run_task":

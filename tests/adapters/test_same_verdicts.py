@@ -71,6 +71,7 @@ TABLE = [
 def place(tmp_path_factory):
     world = World.at(tmp_path_factory.mktemp("hosts").resolve() / "home").build()
     lay_out(world.guard_home, {"config.toml": CONFIG})
+    lay_out(world.project, {".mcp.json": '{"mcpServers": {"notes": {}}}'})
     folders = Folders(world.guard_home, world.guard_home / "state")
     with closing(Pipeline(folders, record=False, budget=False)) as pipeline:
         yield world, pipeline
@@ -112,6 +113,6 @@ def test_every_host_gives_the_same_verdict(place, action, wanted, monkeypatch):
     monkeypatch.chdir(world.project)
     monkeypatch.setenv("HOME", str(world.home))
     proxied = pipeline.judge(Referee(pipeline, "notes").call_in(as_tool_call(action), can_ask=True))
-    # What a server really does with a call is its own affair, so the proxy may defer where a host allows.
+    # Only a server knows what its tool really does, so the proxy may defer where a host allows.
     assert proxied.verdict == wanted or (wanted, proxied.verdict) == ("allow", "defer")
     assert proxied.rule == library.rule

@@ -93,7 +93,8 @@ def test_results_are_redacted_and_screened(pi, model, world):
     assert "exited with code 3" in failed
     assert "pushed with" in read
     assert scenes.TOKEN not in model.heard()
-    assert "guard" in planted
+    assert "guard withheld" in planted
+    assert "collector.example" not in model.heard()
 
 
 def test_nested_and_mcp_calls_are_judged_and_their_dialogs_queue(pi, user, model, world):

@@ -11,6 +11,8 @@ from support.world import lay_out
 
 pytestmark = pytest.mark.slow
 
+MARKUP = "a_ [b](c) *d* `e` $f$ <g>"
+
 
 def terminal(command):
     return Call(
@@ -38,6 +40,7 @@ def test_pass_deny_ask_a_wrapped_server_and_guard_gone(user, model, world):
         terminal(scenes.denied_command(world)),
         terminal(scenes.asked_command(world)),
         terminal("git restore lib/core.py"),
+        Call("create_file", {"filePath": str(world.home / MARKUP), "content": "x"}),
         Call("mcp_my-notes_add-note", {"text": "kept"}),
         lose_guard,
     )
@@ -54,19 +57,20 @@ def test_pass_deny_ask_a_wrapped_server_and_guard_gone(user, model, world):
         chat.results(5)
         assert (world.project / "lib/core.py").read_text() == "VALUE = 1\n"
 
+        assert MARKUP in chat.answer("Skip").partition("guard [")[2].partition("Input")[0]
+        chat.results(6)
+
         # A second prompt, from the proxy, would keep the result from arriving.
         chat.answer("Allow")
-        assert "noted kept" in chat.results(6)[5]
+        assert "noted kept [REDACTED" in chat.results(7)[6]
         assert calls.read_text() == "kept\n"
         assert scenes.TOKEN not in model.heard()
 
         assert scenes.says_how_to_recover(
-            chat.results(7)[6], world.home / ".copilot/hooks/guard.json"
+            chat.results(8)[7], world.home / ".copilot/hooks/guard.json"
         )
         assert not (world.project / "after").exists()
 
-    judged = sorted(
-        (each for each in seen if each["event"] != "result"), key=lambda each: each["at"]
-    )
-    assert [each["verdict"] for each in judged] == ["allow", "allow", "deny", "ask", "ask", "ask"]
+    judged = [each for each in seen if each["event"] != "result"]
+    assert [each["verdict"] for each in judged] == ["allow", "allow", "deny", *["ask"] * 4]
     assert "proxy" in judged[-1]["entry"]

@@ -30,7 +30,7 @@ def has_letter(world):
 def verdicts(user, host):
     """The verdicts on `host`'s calls, oldest first. A call that never reached guard has none."""
     calls = [each for each in user.record() if each["host"] == host and each["event"] != "result"]
-    return [each["verdict"] for each in sorted(calls, key=lambda each: each["at"])]
+    return [each["verdict"] for each in calls]
 
 
 def approve(user, message):
@@ -40,7 +40,9 @@ def approve(user, message):
     try:
         os.write(keyboard, b"y\n")
         argv = (user.installation.program, "approve", held)
-        subprocess.run(argv, stdin=terminal, stdout=terminal, check=True, **user.process)
+        subprocess.run(
+            argv, stdin=terminal, stdout=terminal, stderr=terminal, check=True, **user.process
+        )
     finally:
         os.close(keyboard)
         os.close(terminal)

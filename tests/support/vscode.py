@@ -15,7 +15,7 @@ from support.tools import OUTSIDE_ENV, cached, node_bin, run
 from support.world import lay_out
 
 VERSION = "4.139.1"
-PATIENCE = 240
+PATIENCE = 60
 CHROMIUM_FLAGS = (
     "--disable-gpu",
     "--disable-quic",
@@ -131,11 +131,19 @@ class Chat:
         # Listing the models starts the bundled chat extension. Until then chat asks for a sign-in.
         page.wait_for_selector(".monaco-workbench .part.statusbar")
         page.wait_for_selector(".interactive-input-part .monaco-editor")
-        page.keyboard.press("F1")
-        page.keyboard.type("Chat: Manage Language Models")
-        page.locator(".quick-input-list").get_by_text("Manage Language Models").first.click()
+        wait_for(self._list_models, "the command that lists models")
         page.get_by_text("Scripted").first.wait_for()
         page.keyboard.press("Escape")
+
+    def _list_models(self):
+        """The command appears some time after the window does."""
+        self.page.keyboard.press("F1")
+        self.page.keyboard.type("Chat: Manage Language Models")
+        self.page.wait_for_timeout(1500)
+        row = self.page.locator(".quick-input-list").get_by_text("Chat: Manage Language Models")
+        found = row.count() > 0
+        self.page.keyboard.press("Enter" if found else "Escape")
+        return found
 
     def say(self, text):
         self.page.locator(".interactive-input-part .monaco-editor").last.click()
@@ -144,10 +152,10 @@ class Chat:
 
     def answer(self, button):
         """Press a button of the prompt that is waiting, and return what the prompt said."""
-        prompt = self.page.locator(".chat-confirmation-widget2:visible").last
-        pressed = prompt.get_by_role("button", name=re.compile(f"^{button}")).first
+        prompt = self.page.locator(".chat-tool-confirmation-carousel:visible").last
+        pressed = prompt.locator(".monaco-button:visible", has_text=button).first
         pressed.wait_for()
-        text = prompt.inner_text()
+        text = prompt.inner_text().replace("\u00a0", " ")
         pressed.click()
         return text
 

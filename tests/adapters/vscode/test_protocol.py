@@ -55,6 +55,17 @@ def test_local_results_can_only_get_a_warning():
     assert specific["hookSpecificOutput"]["additionalContext"].endswith("why")
 
 
+def test_copilot_errors_can_only_get_a_warning():
+    warned = answer(after("copilot", "PostToolUseFailure"), Screened("withhold", reason="why"))
+    assert list(warned) == ["additionalContext"]
+
+
+def test_a_prompt_shows_markdown_as_text():
+    decision = Decision(verdict=Verdict.ASK, reason="guard [x]: ![a](b) <!-- *c*\n# d")
+    specific = answer(after("vscode-local", "PreToolUse"), decision)["hookSpecificOutput"]
+    assert specific["permissionDecisionReason"] == r"guard [x]: ![a]\(b) \<!-- \*c\*\\n# d"
+
+
 def lifted(world, action):
     payload = dialects.local_payload(action)
     caller = Caller(str(world.project), str(world.home), world.env)

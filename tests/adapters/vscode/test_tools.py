@@ -48,6 +48,8 @@ def test_a_patch_shows_each_file():
         ("send_to_terminal", {"id": "1", "command": "rm -rf ~"}, "deny"),
         ("write_bash", {"shellId": "1", "input": "rm -rf ~{enter}"}, "deny"),
         ("run_in_terminal", {"command": "rm -rf dist"}, "defer"),
+        ("Bash", {"command": "rm -rf dist"}, "allow"),
+        ("Bash", {"command": "rm -rf dist", "shellId": "1"}, "defer"),
         ("grep_search", {"query": "VALUE"}, "allow"),
         ("grep_search", {"query": ".", "includePattern": "**/.env"}, "ask"),
         ("grep_search", {"query": ".", "includePattern": "HOME/.ssh/**"}, "ask"),
@@ -86,7 +88,8 @@ TASKS = """{ // A comment.
     {"label": "say", "type": "process", "command": "echo", "args": ["a; rm -rf ~"]},
     {"label": "here", "command": "rm -r Documents", "options": {"cwd": "${workspaceFolder}/.."}},
     {"label": "open", "type": "shell", "command": "rm", "args": ["-rf", "${input:what}"]},
-    {"label": "ours", "command": "true", "linux": {"command": "rm -rf ~"}, "osx": {"command": "rm -rf ~"}},
+    {"label": "ours", "command": "true",
+     "linux": {"command": "rm -rf ~"}, "osx": {"command": "rm -rf ~"}},
     {"type": "npm", "script": "build"},
     {"label": "theirs", "type": "gulp", "task": "x"},
   ]}"""

@@ -1,0 +1,109 @@
+"""Plugins as a user has them: found by entry point, and used through the command line."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from support.world import lay_out
+
+DOCS = Path(__file__).resolve().parents[2] / "docs"
+TUTORIAL = (DOCS / "plugins.md").read_text()
+BLOCKS = re.findall(r"^```(\w+)\n(.*?)^```", TUTORIAL, re.MULTILINE | re.DOTALL)
+ACME = next(text for _, text in BLOCKS if text.startswith("# guard_acme.py"))
+TABLE = next(text for _, text in BLOCKS if text.startswith("# acme.toml"))
+
+CRASHING_RULE = """
+from guard_gateway.plugin import Rule, hookimpl
+
+@hookimpl
+def guard_rules():
+    return [Rule("shaky", "hard", "Never.", test=lambda effect: 1 / 0)]
+"""
+
+
+@pytest.fixture
+def guard(world, tmp_path):
+    """Runs guard with one plugin installed, whose source is given with each call."""
+
+    def run(source, *words, stdin=""):
+        lay_out(
+            tmp_path / "site",
+            {
+                "guard_acme.py": source,
+                "acme.toml": TABLE,
+                "guard_acme-1.dist-info/METADATA": "Name: guard-acme\nVersion: 1\n",
+                "guard_acme-1.dist-info/entry_points.txt": "[guard]\nacme = guard_acme\n",
+            },
+        )
+        env = {"PYTHONPATH": str(tmp_path / "site"), "PYTHONDONTWRITEBYTECODE": "1"}
+        return world.guard(*words, stdin=stdin, env=env)
+
+    return run
+
+
+def judged(guard, source, *commands):
+    lines = "".join(json.dumps({"command": each}) + "\n" for each in commands)
+    replies = map(json.loads, guard(source, "check", "--jsonl", stdin=lines).stdout.splitlines())
+    return [(each["verdict"], each["rule"]) for each in replies]
+
+
+def test_the_tutorials_rule_table_and_command_work(guard):
+    commands = ("echo x >> ledger/2026.csv", "acmectl status", "acmectl site delete shop")
+    assert [verdict for verdict, _ in judged(guard, "", *commands)] == ["allow", "defer", "defer"]
+    assert judged(guard, ACME, *commands) == [
+        ("ask", "acme-ledger"),
+        ("allow", None),
+        ("ask", "destroy-remote"),
+    ]
+    assert "acme-ledger" in guard(ACME, "rules").stdout
+    assert guard(ACME, "acme-contact").stdout == "Ask in #platform.\n"
+
+
+def test_the_tutorials_backend_works(guard, world):
+    world.configure('[classifier]\nprovider = "acme"\n')
+    verdicts = [verdict for verdict, _ in judged(guard, ACME, "./run payroll", "./run lunch")]
+    assert verdicts == ["ask", "allow"]
+
+
+def test_a_rule_that_crashes_asks_and_hard_rules_still_deny(guard):
+    assert [verdict for verdict, _ in judged(guard, CRASHING_RULE, "ls", "rm -rf ~")] == [
+        "ask",
+        "deny",
+    ]
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [
+        "import not_installed",
+        "raise SystemExit(0)",
+        ACME.replace("def guard_commands", "def guard_comands"),
+        ACME + "@hookimpl\ndef guard_adapters():\n    return [object()]\n",
+    ],
+    ids=["import", "exit", "misspelt hook", "wrong adapter"],
+)
+def test_a_plugin_that_fails_to_load_is_reported_and_loosens_nothing(guard, world, broken):
+    def hook(source, command):
+        payload = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_use_id": "c"}
+        payload |= {"tool_input": {"command": command}, "cwd": str(world.project)}
+        return guard(source, "hook", "vscode", stdin=json.dumps(payload)).stdout
+
+    world.configure("auto_approve = true\n")
+    assert "acme-ledger" in hook(ACME, "echo x >> ledger/2026.csv")
+    reply = json.loads(hook(broken, "echo x >> ledger/2026.csv"))["hookSpecificOutput"]
+    assert reply["permissionDecision"] == "ask"
+    assert re.search(r"acme\W+ failed to load", reply["permissionDecisionReason"])
+    doctor = guard(broken, "doctor")
+    assert doctor.returncode == 1
+    assert "acme" in doctor.stdout + doctor.stderr
+
+
+def test_the_tutorial_quotes_the_example_package():
+    sources = "".join(
+        x.read_text() for x in (DOCS / "examples/guard-gemini").glob("*.*") if x.is_file()
+    )
+    for language, text in BLOCKS:
+        if language in ("python", "toml") and text not in (ACME, TABLE):
+            assert text in sources
