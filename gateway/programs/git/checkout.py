@@ -108,7 +108,13 @@ class Checkout:
     def unsaved(self, tree: Repository | None, paths: Sequence[str] = ()) -> list[Unsaved] | None:
         """What differs from HEAD. None if that is unknown, or the call has asked too often."""
         runs = self.call.notes["git runs"] = self.call.notes.get("git runs", "") + "|"
-        return unsaved_work(tree, paths) if tree and len(runs) <= _MAX_RUNS else None
+        if tree is None or len(runs) > _MAX_RUNS or f"git unsaved {tree.root}" in self.call.notes:
+            return None
+        return unsaved_work(tree, paths)
+
+    def note_unsaved(self) -> None:
+        """Saved work becomes uncommitted, so the disk no longer shows what is at stake."""
+        self.call.notes[f"git unsaved {self.root}"] = ""
 
     def look(self) -> None:
         """Report that the repository is only read."""

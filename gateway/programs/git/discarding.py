@@ -45,6 +45,7 @@ def _reset(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | No
         checkout.change()
     else:
         checkout.commit()
+        checkout.note_unsaved()
     return UNKNOWN
 
 
@@ -150,6 +151,8 @@ def _stash(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | No
         checkout.discard("every stash" if verb.text == "clear" else "a stash")
     else:
         checkout.change(*([] if verb.known else [Trait.UNRESOLVED]))
+    if verb.text == "pop":
+        checkout.note_unsaved()
     if verb.text == "branch" and len(operands) > 1:
         checkout.create_branch(operands[1])
         checkout.switch_to(operands[1].text)

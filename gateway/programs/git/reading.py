@@ -22,6 +22,7 @@ _GREP = Syntax(
     style="gnu",
 )
 _PACKING = Syntax("-o --output --output-directory --format --prefix --remote --exec", style="gnu")
+_MAX_REVISIONS = 8
 _SUMMARIES = ("--name-only", "--name-status", "--stat", "--numstat", "--shortstat", "--quiet", "-s")
 
 
@@ -81,9 +82,11 @@ def _paths(checkout: Checkout, args: Arguments) -> list[Value]:
             folder = "" if inside.startswith(("./", "../")) else checkout.root
             if "$" not in inside:
                 found.append(Value(os.path.join(folder, inside.lstrip("/"))))
-        elif word.known and (is_path or not checkout.has_ref(word.text)):
+        elif word.known and (
+            is_path or position > _MAX_REVISIONS or not checkout.has_ref(word.text)
+        ):
             found += filter(None, [checkout.path_of(word)])
-    return found
+    return list(dict.fromkeys(found))
 
 
 def _grep(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:

@@ -160,6 +160,7 @@ def test_a_clean_checkout_has_nothing_to_discard(world):
     world.git("stash", "-u")
     commands = ("git reset --hard", "git checkout .", "git clean -fd", "git reset --hard HEAD~1")
     assert [outcome(world, each) for each in commands] == [*["defer"] * 3, "discard-work"]
+    assert outcome(world, "git stash pop && git reset --hard") == "discard-work"
 
 
 def test_a_patch_is_judged_by_the_files_that_it_changes(world):
