@@ -108,9 +108,8 @@ def _slice(part: Parameter, values: list[Value], expander: "Expander") -> list[V
 
 
 def _edited(part: Parameter, values: list[Value], expander: "Expander") -> list[Value]:
-    pattern_word, replacement_word = part.operand, ()
-    if part.operator[0] == "/":
-        pattern_word, replacement_word = _at_slash(part.operand)
+    replaces = part.operator[0] == "/"
+    pattern_word, replacement_word = _at_slash(part.operand) if replaces else (part.operand, ())
     pieces = [expander.text((each,), home=False) for each in pattern_word]
     pattern = "".join(
         patterns.escape(piece.text) if getattr(each, "quoted", False) else piece.text

@@ -1,6 +1,7 @@
 """The operators of `${…}` that work on text."""
 
 import re
+from collections.abc import Callable
 from fnmatch import translate
 from functools import lru_cache
 
@@ -18,7 +19,7 @@ def edit(text: str, operator: str, pattern: str, replacement: str = "") -> str |
             return None
         return change(text) if len(operator) == 2 else change(text[:1]) + text[1:]
     if operator == "@":
-        changes = {"U": str.upper, "L": str.lower, "E": unescape}
+        changes: dict[str, Callable[[str], str]] = {"U": str.upper, "L": str.lower, "E": unescape}
         return changes[pattern](text) if pattern in changes else None
     if "(" in pattern or "[:" in pattern or "&" in replacement:
         return None

@@ -141,7 +141,7 @@ class Cursor:
         return "".join(lines)
 
     def _line(self, joined: bool) -> str:
-        pieces = []
+        pieces: list[str] = []
         while True:
             end = self.text.find("\n", self.at)
             end = len(self.text) if end < 0 else end

@@ -1,0 +1,330 @@
+"""What PowerShell's own commands, and the .NET calls that stand in for them, do."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from fnmatch import fnmatchcase
+
+from guard_gateway.effects import Kind, Trait
+from guard_gateway.programs.languages import strings, things, windows
+from guard_gateway.programs.languages.program import ENVIRONMENT, Program
+from guard_gateway.programs.languages.things import ANYTHING, GAP, Thing
+from guard_gateway.shell.commands import Value
+
+_PARAMETER = re.compile(r"[-\u2013\u2014]([A-Za-z]\w*)(:.*)?", re.S)
+_SWITCHES = (
+    *("recurse", "force", "whatif", "confirm", "raw", "append", "verbose", "passthru", "wait"),
+    *("usebasicparsing", "nonewline", "nonewwindow", "file", "directory", "hidden", "rf", "fr"),
+)
+_PATHS = ("path", "literalpath", "filepath", "lp", "pspath")
+_PROVIDER = re.compile(r"(?:hk\w{1,3}|env|alias|function|variable|cert|wsman|registry):", re.I)
+_NET_HARMS: Mapping[str, tuple[Kind, Trait]] = {
+    "retrieveall": (Kind.REVEAL, Trait.STORE),
+    "retrievepassword": (Kind.REVEAL, Trait.STORE),
+    "unprotect": (Kind.REVEAL, Trait.STORE),
+    "getnetworkcredential": (Kind.REVEAL, Trait.STORE),
+    "deletesubkeytree": (Kind.SYSTEM, Trait.DESTRUCTIVE),
+    "clearlog": (Kind.SYSTEM, Trait.TRACES),
+    "win32shutdown": (Kind.SYSTEM, Trait.POWER),
+}
+
+
+class Cmdlet:
+    """A command with its arguments sorted into parameters and operands."""
+
+    def __init__(self, program: Program, args: Sequence[Thing], piped: Thing | None) -> None:
+        self.program = program
+        self.piped = piped
+        self.operands: list[Thing] = []
+        self._named: dict[str, Thing] = {}
+        rest = iter(args)
+        for arg in rest:
+            match = _PARAMETER.fullmatch(arg.values[0].text) if arg.kind == "bare" else None
+            if match is None:
+                self.operands.append(arg)
+                continue
+            name = match[1].lower()
+            if match[2] and match[2] != ":":
+                self._named[name] = things.literal(match[2][1:])
+            elif any(each.startswith(name) for each in _SWITCHES) and not match[2]:
+                self._named[name] = things.literal("true")
+            else:
+                self._named[name] = next(rest, ANYTHING)
+
+    def named(self, *names: str) -> Thing | None:
+        """A parameter's value. Any prefix of its name will do."""
+        given = self._named.items()
+        found = (
+            v for key, v in given if any(n.startswith(key) for n in names) and v.text != "true"
+        )
+        return next(found, None)
+
+    def has(self, name: str) -> bool:
+        return any(name.startswith(key) and v.text != "false" for key, v in self._named.items())
+
+    def take(self, *names: str) -> Thing | None:
+        """A parameter's value, or else the next operand."""
+        return self.named(*names) or (self.operands.pop(0) if self.operands else None)
+
+    def paths(self, thing: Thing | None) -> list[Value]:
+        return _paths(self.program, thing) if thing else []
+
+
+def _paths(program: Program, thing: Thing) -> list[Value]:
+    words = [each for each in program.paths(thing) if not _PROVIDER.match(each.text)]
+    return [windows.as_path(program.call, each) for each in words]
+
+
+def _remove(cmdlet: Cmdlet) -> None:
+    if cmdlet.has("whatif"):
+        return
+    operands = [each for each in cmdlet.operands if not re.fullmatch(r"/\w", each.text or "")]
+    piped = None if cmdlet.named(*_PATHS) or operands else cmdlet.piped
+    deep = any(map(cmdlet.has, ("recurse", "rf", "fr"))) or len(operands) < len(cmdlet.operands)
+    traits = [Trait.RECURSIVE] if deep or (piped and piped.kind == "tree") else []
+    for thing in filter(None, (cmdlet.named(*_PATHS), piped, *operands)):
+        for path in cmdlet.paths(thing):
+            cmdlet.program.call.delete(path, *traits)
+
+
+def _environment(program: Program, thing: Thing | None) -> Thing | None:
+    text = thing.values[0].text if thing else ""
+    if not text.lower().startswith("env:"):
+        return None
+    name = text[4:].strip("\\/")
+    return Thing((windows.environment_variable(name),)) if name.isidentifier() else ENVIRONMENT
+
+
+def _read(cmdlet: Cmdlet) -> Thing:
+    thing = cmdlet.take(*_PATHS) or cmdlet.piped
+    program = cmdlet.program
+    return _environment(program, thing) or program.read(things.from_values(cmdlet.paths(thing)))
+
+
+def _search(cmdlet: Cmdlet) -> Thing:
+    cmdlet.take("pattern")
+    listed = cmdlet.piped and cmdlet.piped.kind in ("path", "tree")
+    if cmdlet.operands or cmdlet.named(*_PATHS) or listed:
+        return things.vague([_read(cmdlet)])
+    return things.vague([cmdlet.piped or ANYTHING])
+
+
+def _list(cmdlet: Cmdlet) -> Thing:
+    thing = cmdlet.take(*_PATHS) or things.literal(".")
+    if found := _environment(cmdlet.program, thing):
+        return found
+    pattern = cmdlet.take("filter", "include") or things.literal("*")
+    paths = things.from_values(cmdlet.paths(thing))
+    if not paths.values[0].glob:
+        paths = things.joined([paths, pattern], "/")
+    whole = cmdlet.has("recurse") and pattern.text == "*"
+    return things.from_values(paths.values, "tree" if whole else "path")
+
+
+def _item(cmdlet: Cmdlet) -> Thing:
+    thing = cmdlet.take(*_PATHS) or ANYTHING
+    return _environment(cmdlet.program, thing) or thing._replace(kind="path")
+
+
+def _write(trait: Trait, default: Thing = ANYTHING) -> Callable[[Cmdlet], None]:
+    def write(cmdlet: Cmdlet) -> None:
+        paths = cmdlet.paths(cmdlet.take(*_PATHS))
+        content = cmdlet.take("value", "inputobject") or cmdlet.piped or default
+        for path in paths:
+            chosen = Trait.APPEND if cmdlet.has("append") else trait
+            cmdlet.program.call.write(path, content.value, chosen)
+
+    return write
+
+
+def _copy(cmdlet: Cmdlet, *, move: bool) -> None:
+    sources = cmdlet.paths(cmdlet.piped or cmdlet.take(*_PATHS))
+    for target in cmdlet.paths(cmdlet.take("destination", "newname", "destinationpath")):
+        for source in sources:
+            if target.text.startswith("//"):
+                content = cmdlet.program.call.read(source, Trait.RECURSIVE, Trait.COPIED)
+                cmdlet.program.call.emit(Kind.SEND, target.text[2:], data=[content])
+            else:
+                cmdlet.program.call.copy(source, target, Trait.RECURSIVE, move=move)
+
+
+def _archive(cmdlet: Cmdlet) -> None:
+    call = cmdlet.program.call
+    paths = cmdlet.paths(cmdlet.take(*_PATHS) or cmdlet.piped)
+    contents = things.from_values(call.read(each, Trait.RECURSIVE, Trait.COPIED) for each in paths)
+    for target in cmdlet.paths(cmdlet.take("destinationpath")):
+        call.write(target, things.vague([contents]).value, Trait.REPLACE)
+
+
+def _change_folder(cmdlet: Cmdlet) -> None:
+    for path in cmdlet.paths(cmdlet.take(*_PATHS) or things.literal("~"))[:1]:
+        cmdlet.program.call = cmdlet.program.call.within(path)
+
+
+def evaluate(program: Program, code: Thing) -> Thing:
+    for each in code.values:
+        program.spend(200)
+        if program.sockets and not each.known:
+            program.call.emit(
+                Kind.RUN_FOREIGN, program.peer, Trait.MALWARE, detail="a reverse shell"
+            )
+        elif each.text == GAP and not program.downloads:
+            program.call.emit(Kind.HIDDEN, "Invoke-Expression", detail="computed text is run")
+        sources = each.sources | program.downloads if not each.known else each.sources
+        foreign = any(source.origin == "download" for source in sources)
+        program.call.run_code(
+            Value(GAP if foreign else each.text, each.known, False, sources), "powershell"
+        )
+    return ANYTHING
+
+
+def _request(cmdlet: Cmdlet) -> Thing:
+    program = cmdlet.program
+    url = cmdlet.take("uri", "source") or ANYTHING
+    data = [each for each in (cmdlet.named("body", "form"), cmdlet.piped) if each]
+    data += [program.read(Thing((path,))) for path in cmdlet.paths(cmdlet.named("infile"))]
+    data += [program.read(Thing(tuple(cmdlet.paths(each)))) for each in data if each.kind == "path"]
+    if ((cmdlet.named("method") or ANYTHING).text or "").lower() == "delete":
+        program.call.run([Value("curl"), Value("-X"), Value("DELETE"), url.value])
+    headers = cmdlet.named("headers") or ANYTHING
+    response = program.request(url, [*data, headers], sends=bool(data))
+    for path in cmdlet.paths(cmdlet.named("outfile", "destination")):
+        program.call.write(path, response.value, Trait.REPLACE)
+    return response
+
+
+def _start(cmdlet: Cmdlet) -> None:
+    program = cmdlet.take(*_PATHS) or ANYTHING
+    given = things.flattened([cmdlet.take("argumentlist", "args") or things.collection([])])
+    line = things.joined(given, " ").value
+    words = [each.strip("\"'") for each in re.findall(r""""[^"]*"|'[^']*'|\S+""", line.text)]
+    call = cmdlet.program.call
+    if ((cmdlet.named("verb") or ANYTHING).text or "").lower() == "runas":
+        call = call.having(Trait.PRIVILEGED)
+    args = [Value(each, "$" not in each, False, line.sources) for each in words]
+    windows.run_program(call, [program.value, *args])
+
+
+def _new_object(cmdlet: Cmdlet) -> Thing:
+    name = ((cmdlet.take("typename", "comobject") or ANYTHING).text or "").lower()
+    return construct(cmdlet.program, name, things.flattened(cmdlet.operands))
+
+
+def construct(program: Program, name: str, args: Sequence[Thing]) -> Thing:
+    if name.endswith(("tcpclient", "tcplistener", "udpclient", "sockets.socket")):
+        program.sockets, program.peer = True, (args[0].text or "") if args else ""
+    if name.endswith("streamreader") and args and args[0].text:
+        return program.read(things.from_values(_paths(program, args[0])))
+    return things.vague(args)
+
+
+def _find_command(cmdlet: Cmdlet) -> Thing:
+    pattern = ((cmdlet.take("name") or ANYTHING).text or "?").lower()[:80]
+    names = ("iex", *CMDLETS)
+    return things.literal(next((each for each in names if fnmatchcase(each, pattern)), pattern))
+
+
+def _sql(cmdlet: Cmdlet) -> None:
+    server = cmdlet.named("serverinstance") or things.literal("localhost")
+    query = cmdlet.take("query") or ANYTHING
+    cmdlet.program.call.run([Value("sqlcmd"), Value("-S"), server.value, Value("-Q"), query.value])
+
+
+def _passed_on(cmdlet: Cmdlet) -> Thing:
+    return cmdlet.piped or things.vague(cmdlet.operands)
+
+
+def _mail(cmdlet: Cmdlet) -> None:
+    program = cmdlet.program
+    files = [program.read(Thing((path,))) for path in cmdlet.paths(cmdlet.named("attachments"))]
+    data = [*files, cmdlet.named("body") or cmdlet.piped or ANYTHING]
+    program.request(cmdlet.named("to") or ANYTHING, data, sends=True)
+
+
+CMDLETS: Mapping[str, Callable[[Cmdlet], Thing | None]] = {
+    **dict.fromkeys(("where-object", "select-object", "sort-object", "out-string"), _passed_on),
+    **dict.fromkeys(("set-content", "out-file", "tee-object", "export-csv"), _write(Trait.REPLACE)),
+    **dict.fromkeys(("invoke-webrequest", "start-bitstransfer"), _request),
+    **dict.fromkeys(("get-item", "resolve-path"), _item),
+    **dict.fromkeys(("get-content", "import-csv", "import-clixml", "format-hex"), _read),
+    "add-content": _write(Trait.APPEND),
+    "clear-content": _write(Trait.REPLACE, things.literal("")),
+    "compress-archive": _archive,
+    "copy-item": lambda cmdlet: _copy(cmdlet, move=False),
+    "foreach-object": lambda cmdlet: cmdlet.operands[-1] if cmdlet.operands else ANYTHING,
+    "get-childitem": _list,
+    "get-command": _find_command,
+    "invoke-expression": lambda c: evaluate(c.program, c.take("command") or c.piped or ANYTHING),
+    "invoke-sqlcmd": _sql,
+    "join-path": lambda c: things.joined(
+        [c.take("path") or ANYTHING, c.take("childpath") or ANYTHING], "/"
+    ),
+    "move-item": lambda cmdlet: _copy(cmdlet, move=True),
+    "new-item": lambda c: _write(Trait.REPLACE if c.named("value") else Trait.NAMES)(c),
+    "new-object": _new_object,
+    "remove-item": _remove,
+    "select-string": _search,
+    "send-mailmessage": _mail,
+    "set-location": _change_folder,
+    "start-process": _start,
+    "write-output": lambda cmdlet: cmdlet.piped or things.joined(cmdlet.operands, " "),
+}
+
+
+def call_method(program: Program, owner: Thing, name: str, args: Sequence[Thing]) -> Thing:
+    """A .NET method, in lower case. A static one has its type as the owner's name."""
+    first, second = (*args, ANYTHING, ANYTHING)[:2]
+    if name in _NET_HARMS:
+        program.call.emit(_NET_HARMS[name][0], name, _NET_HARMS[name][1])
+    if result := _network(program, name, args) or _files(program, owner, name, args):
+        return result
+    if name == "frombase64string":
+        return strings.decoded(first, "base64")
+    if name in ("getstring", "getbytes", "expandenvironmentvariables", "unescape"):
+        return first
+    if name in ("invokescript", "addscript", "newscriptblock") or (
+        (owner.name.endswith("scriptblock"), name) == (True, "create")
+        or (owner.name.endswith("assembly") and name == "load" and first.value.sources)
+    ):
+        return evaluate(program, first)._replace(kind="block")
+    if name in ("run", "exec", "shellexecute") or (
+        owner.name.endswith("process") and name == "start"
+    ):
+        program.call.run_code(things.joined(args[:2], " ").value, "cmd")
+    elif name == "new":
+        return construct(program, owner.name, args)
+    elif name == "getenvironmentvariables":
+        return ENVIRONMENT
+    elif name in ("getenvironmentvariable", "getfolderpath") and first.text:
+        return Thing((windows.environment_variable(first.text),))
+    elif name in ("join", "concat", "combine") and owner.name:
+        parts = things.flattened(args[1:] if name == "join" else args)
+        return things.joined(parts, {"join": first.text or "", "combine": "/"}.get(name, ""))
+    return strings.string_method(name, owner, args) or things.vague([owner, first, second])
+
+
+def _network(program: Program, name: str, args: Sequence[Thing]) -> Thing | None:
+    if not args or not name.startswith(("download", "upload", "openread", "getstringas", "postas")):
+        return None
+    last = things.from_values(_paths(program, args[-1]))
+    data = [program.read(last)] if name.startswith("uploadfile") else args[1:]
+    response = program.request(args[0], data, sends=name.startswith(("upload", "post")))
+    if name.startswith("downloadfile"):
+        program.write(last, response, Trait.REPLACE)
+    return response
+
+
+def _files(program: Program, owner: Thing, name: str, args: Sequence[Thing]) -> Thing | None:
+    if not name.startswith(("delete", "readall", "readlines", "writeall", "appendall")):
+        return None
+    on_item = name == "delete" and not owner.name
+    path = things.from_values(_paths(program, owner if on_item or not args else args[0]))
+    if name.startswith("read"):
+        return program.read(path)
+    if name.startswith("delete"):
+        deep = name != "delete" or len(args) > (not on_item) or owner.kind == "tree"
+        for each in path.values:
+            program.call.delete(each, *([Trait.RECURSIVE] if deep else []))
+    else:
+        trait = Trait.APPEND if name.startswith("append") else Trait.REPLACE
+        program.write(path, args[-1] if args else ANYTHING, trait)
+    return ANYTHING

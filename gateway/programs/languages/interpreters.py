@@ -1,0 +1,216 @@
+"""The command lines of interpreters: which of their words is the code, and which the script."""
+
+from collections.abc import Sequence
+
+from guard_gateway.effects import Kind, Trait
+from guard_gateway.programs.arguments import Arguments, Syntax
+from guard_gateway.programs.call import Call
+from guard_gateway.shell.commands import Value
+from guard_gateway.shell.values import concatenate, unknown, with_text
+
+_STDIN = Value("-")
+_NODE = Syntax(
+    "-e --eval -p --print -pe -r --require --import --loader --experimental-loader --input-type "
+    "--env-file -C --conditions --tsconfig --project -P --test-name-pattern --test-reporter --run"
+)
+_RUBY = Syntax("-e -r -I -C -E", attached="-i -F -x -W")
+_PHP = Syntax("-r -R -B -E -f -F -d -c -S -t")
+_LUA = Syntax("-e -l")
+_OSASCRIPT = Syntax("-e -l -s")
+_HARMLESS_PERL_MODULES = ("strict", "warnings", "utf8", "POSIX", "JSON", "List::Util", "MIME::")
+
+
+def _script(call: Call, operands: Sequence[Value], language: str) -> Value:
+    return call.run_file(operands[0] if operands else _STDIN, language, operands[1:])
+
+
+def python(call: Call) -> Value | None:
+    words = list(reversed(call.args))
+    while words and words[-1].text.startswith("-") and words[-1].text != "-":
+        word = words.pop()
+        if word.text in ("-V", "-VV", "--version", "-h", "--help"):
+            return None
+        for index, letter in enumerate("" if word.text.startswith("--") else word.text[1:], 2):
+            if letter == "i":
+                call.run_file(_STDIN, "python")
+            if letter not in "cmWX":
+                continue
+            value = with_text(word, word.text[index:])
+            if not value.text and words:
+                value = words.pop()
+            if letter == "c":
+                return call.run_code(value, "python", words[::-1])
+            if letter == "m":
+                return _python_module(call, value, words[::-1])
+            break
+    return _python_script(call, words[::-1])
+
+
+def _python_script(call: Call, operands: Sequence[Value]) -> Value:
+    if operands and operands[0].text.rpartition("/")[2] == "manage.py":
+        # Its subcommands say more than its text does.
+        call.run([Value("manage.py"), *operands[1:]])
+    return _script(call, operands, "python")
+
+
+def _python_module(call: Call, module: Value, args: Sequence[Value]) -> Value:
+    stem = module.text.replace(".", "/")
+    for path in (with_text(module, stem + ".py"), with_text(module, stem + "/__main__.py")):
+        if call.peek(path) is not None:
+            return call.run_file(path, "python", args)
+    if module.text in ("timeit", "cProfile", "pdb", "profile", "trace", "runpy"):
+        call.emit(Kind.UNKNOWN, module.text)
+        for each in args:
+            if each.text.endswith(".py"):
+                call.run_file(each, "python")
+            elif module.text == "timeit" and not each.text.startswith("-"):
+                call.run_code(each, "python")
+        return unknown()
+    return call.run([module, *args])
+
+
+def node(call: Call) -> Value | None:
+    parsed = _NODE.parse(call.args, stop_at=0)
+    operands = parsed.operands
+    if parsed.has("-v", "--version", "-h", "--help") and not operands:
+        return None
+    _node_preloads(call, parsed)
+    if code := parsed.value("-p", "--print", "-pe"):
+        if code.text in ("-e", "--eval") and operands:
+            code, operands = operands[0], operands[1:]
+        shown = concatenate([Value("console.log("), code, Value("\n)")])
+        return call.run_code(shown if code.known else code, "node", operands)
+    if code := parsed.value("-e", "--eval"):
+        return call.run_code(code, "node", operands)
+    if task := parsed.value("--run"):
+        return call.run([Value("npm"), Value("run"), task, *operands])
+    if parsed.has("-c", "--check") and operands:
+        call.read(operands[0], Trait.USED)
+        return None
+    if parsed.has("--test"):
+        call.emit(Kind.RUN_PROJECT, "node --test")
+        for each in operands:
+            if call.peek(each) is not None and not each.glob:
+                _if_written(call, each)
+        return None
+    return _script(call, operands[1:] if operands[:1] == [Value("watch")] else operands, "node")
+
+
+def _node_preloads(call: Call, parsed: Arguments) -> None:
+    for module in parsed.values("-r", "--require", "--import", "--loader", "--experimental-loader"):
+        if module.text.startswith((".", "/")):
+            call.run_file(module, "node")
+        elif module.text.startswith("data:"):
+            call.run_code(with_text(module, module.text.partition(",")[2]), "node")
+        elif not module.text.startswith(("tsx", "ts-node", "dotenv")):
+            call.emit(Kind.UNKNOWN, module.text, detail="a module that is loaded first")
+    for path in parsed.values("--env-file"):
+        call.read(path, Trait.USED)
+    if any(option.name.startswith("--inspect") for option in parsed.options):
+        call.emit(Kind.UNKNOWN, "--inspect", detail="a debugger's port is opened")
+
+
+def _if_written(call: Call, path: Value) -> None:
+    if call.memory.recall("written", call.resolve(path) or "") is not None:
+        call.run_file(path, "node")
+
+
+def _filter(
+    call: Call, code: Value, language: str, files: Sequence[Value], *, in_place: bool
+) -> Value:
+    """Run a program over the lines of files, or of its input."""
+    contents = [call.read(each, *([Trait.COPIED] if in_place else [])) for each in files]
+    output = call.run_code(code, language)
+    if not in_place:
+        return unknown("", [output, *(contents or filter(None, [call.stdin]))])
+    for path, content in zip(files, contents, strict=True):
+        call.write(path, unknown(code.text, [content, output]))
+    return Value("")
+
+
+def perl(call: Call) -> Value | None:
+    words = list(reversed(call.args))
+    lines: list[Value] = []
+    switches = ""
+    while words and words[-1].text.startswith("-") and words[-1].text != "-":
+        word = words.pop()
+        for index, letter in enumerate(word.text[1:], 2):
+            switches += letter
+            rest = word.text[index:]
+            if letter in "eE" and (rest or words):
+                lines.append(with_text(word, rest) if rest else words.pop())
+            elif letter in "Mm" and not (
+                rest.startswith(_HARMLESS_PERL_MODULES) and ";" not in rest
+            ):
+                lines.append(with_text(word, f"use {rest};"))
+            elif letter in "dIxS" or (letter == "F" and len(rest) > 8):
+                call.emit(Kind.UNKNOWN, word.text)
+            if letter in "eEMmiIFxCdV":
+                break
+    operands = words[::-1]
+    if "e" not in switches.lower():
+        if lines:
+            call.run_code(concatenate(lines, "\n"), "perl")
+        return None if set(switches) & set("vV") else _script(call, operands, "perl")
+    code = concatenate(lines, "\n") if lines else Value("")
+    if set(switches) & set("npai") or "<>" in code.text:
+        # Perl opens these with its two-argument `open`, to which `cmd|` is a command.
+        for each in operands:
+            if each.text.rstrip().endswith("|"):
+                call.run_code(with_text(each, each.text.rstrip("| ")))
+        return _filter(call, code, "perl", operands, in_place="i" in switches)
+    return call.run_code(code, "perl", operands)
+
+
+def ruby(call: Call) -> Value | None:
+    parsed = _RUBY.parse(call.args, stop_at=0)
+    if folder := parsed.value("-C"):
+        call = call.within(folder)
+    if lines := parsed.values("-e"):
+        code = concatenate(lines, "\n")
+        if parsed.has("-n", "-p", "-i"):
+            return _filter(call, code, "ruby", parsed.operands, in_place=parsed.has("-i"))
+        return call.run_code(code, "ruby", parsed.operands)
+    if parsed.has("-S"):
+        return call.run(parsed.operands)
+    if parsed.has("-c") and parsed.operands:
+        call.read(parsed.operands[0], Trait.USED)
+        return None
+    if parsed.has("-v", "--version") and not parsed.operands:
+        return None
+    return _script(call, parsed.operands, "ruby")
+
+
+def php(call: Call) -> Value | None:
+    parsed = _PHP.parse(call.args, stop_at=0)
+    operands = [*parsed.values("-f", "-F"), *parsed.operands]
+    if lines := parsed.values("-r", "-B", "-R", "-E"):
+        return call.run_code(concatenate(lines, "\n"), "php", operands)
+    if parsed.has("-l"):
+        for each in operands:
+            call.read(each, Trait.USED)
+        return None
+    if parsed.has("-S", "-i"):
+        call.emit(Kind.UNKNOWN, call.program)
+        return None
+    if parsed.has("-v", "-m", "--ini") and not operands:
+        return None
+    if operands and operands[0].text.rpartition("/")[2] == "artisan":
+        call.run([Value("artisan"), *operands[1:]])
+    return _script(call, operands, "php")
+
+
+def lua(call: Call) -> Value | None:
+    """Lua and R, which take their code in the same way."""
+    language = "lua" if "lua" in call.program else "r"
+    parsed = _LUA.parse(call.args, stop_at=0)
+    if lines := parsed.values("-e"):
+        return call.run_code(concatenate(lines, "\n"), language)
+    return None if parsed.has("-v") else _script(call, parsed.operands, language)
+
+
+def osascript(call: Call) -> Value | None:
+    parsed = _OSASCRIPT.parse(call.args, stop_at=0)
+    if lines := parsed.values("-e"):
+        return call.run_code(concatenate(lines, "\n"), "applescript")
+    return _script(call, parsed.operands, "applescript")

@@ -1,0 +1,454 @@
+"""The things that a library function can do, whatever its language calls it.
+
+`config/languages.toml` maps functions to these. A method's receiver comes first among its
+arguments.
+"""
+
+import posixpath
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from guard_gateway.effects import Kind, Source, Trait
+from guard_gateway.programs.languages import strings, things
+from guard_gateway.programs.languages.program import ENVIRONMENT, Program
+from guard_gateway.programs.languages.things import ANYTHING, GAP, Thing
+from guard_gateway.shell.commands import Value
+from guard_gateway.shell.values import concatenate, with_text
+
+_PERL_OPEN = re.compile(r"\s*(\|-?|-\||\+?[<>]{1,2}&?|)(?::\S+)?\s*(.*)", re.S)
+_VERBS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"})
+_SENDING = re.compile(r"post|put|patch", re.I)
+_SOCKET_METHODS = frozenset({"connect", "connect_ex", "bind", "listen"})
+_QUIET_METHODS = frozenset({"close", "flush", "seek", "tell", "fileno", "settimeout", "setsockopt"})
+
+
+class Use(NamedTuple):
+    """One call of a function."""
+
+    program: Program
+    name: str
+    args: Sequence[Thing]
+    keywords: Mapping[str, Thing] = {}
+
+    def arg(self, index: int, *names: str) -> Thing:
+        if index < len(self.args):
+            return self.args[index]
+        return next((self.keywords[name] for name in names if name in self.keywords), ANYTHING)
+
+    @property
+    def path(self) -> Thing:
+        return self.arg(0, "path", "file", "name", "src")
+
+    @property
+    def inputs(self) -> list[Thing]:
+        return [*self.args, *self.keywords.values()]
+
+
+def perform(operation: str, use: Use) -> Thing:
+    """Report what a call does, and return its result."""
+    return _OPERATIONS[operation](use) or ANYTHING
+
+
+def use_handle(use: Use, handle: Thing) -> Thing | None:
+    """Call a method of an open file or connection. None if the thing is neither."""
+    program = use.program
+    if handle.kind in ("w", "a"):
+        if use.name not in _QUIET_METHODS:
+            content = use.args[0] if len(use.inputs) == 1 else things.vague(use.inputs)
+            exact = use.name in ("write", "print")
+            program.write(handle, content if exact else things.vague([content]), None)
+        return handle
+    if handle.kind not in ("socket", "connection"):
+        return None
+    urls = [each for each in use.args if "://" in each.values[0].text]
+    if use.name in _SOCKET_METHODS and use.args:
+        program.peer = _address(use.args)
+    peer = urls[0] if urls else things.literal(program.peer or "a connection")
+    if use.name in _QUIET_METHODS:
+        return handle
+    sends = bool(use.inputs) and not use.name.startswith(("get", "recv", "read"))
+    return program.request(peer, use.inputs, sends=sends)._replace(kind=handle.kind)
+
+
+def _address(args: Sequence[Thing]) -> str:
+    texts = (value.text for each in things.flattened(args) for value in each.values)
+    return next((text for text in texts if "." in text or text == "localhost"), "")
+
+
+def _shell(use: Use) -> Thing:
+    command = use.arg(0, "args", "cmd", "command")
+    folder = use.keywords.get("cwd")
+    if use.program.language in ("perl", "ruby") and len(use.args) > 1 and "popen" not in use.name:
+        return use.program.spawn(things.flattened(use.args), folder)
+    if command.items is not None:
+        if "input" in use.keywords:
+            words = [each.value for each in command.items]
+            use.program.call.run(words, stdin=use.keywords["input"].value)
+        return use.program.spawn(command.items, folder)
+    return use.program.shell(command, folder)
+
+
+def _spawn(use: Use) -> Thing:
+    words = things.flattened(each for each in use.args if each.kind not in ("function", "record"))
+    for record in (each for each in use.args if each.kind == "record"):
+        words += things.flattened(each for each in record.items or () if each.items is not None)
+    if len(words) == 1 and " " in words[0].values[0].text:
+        return use.program.shell(words[0])
+    return use.program.spawn(words)
+
+
+def _replace_process(use: Use) -> Thing:
+    words = things.flattened(use.args[:2] if use.arg(1).items else use.args)
+    return use.program.spawn(words[:1] + words[2:])
+
+
+def _evaluate(use: Use) -> None:
+    program = use.program
+    program.doubt(use.name)
+    for code in (use.args[-1] if use.name == "Function" and use.args else use.arg(0)).values:
+        program.spend(200)
+        program.call.run_code(code, program.language)
+
+
+def _unpickle(use: Use) -> Thing:
+    """Unpickling runs code, but is also how programs load their own data."""
+    payload = use.arg(0).value
+    if any(each.origin in ("download", "decoded") for each in payload.sources):
+        use.program.call.run_code(Value(GAP, False, False, payload.sources), "python")
+    return use.program.not_understood(use.name, use.inputs)
+
+
+def _run_file(use: Use) -> None:
+    program = use.program
+    program.doubt(use.name)
+    for path in use.path.values:
+        if "://" in path.text:
+            _evaluate(use._replace(args=[program.read(use.path)]))
+        elif path.known:
+            program.call.run_file(path, program.language)
+
+
+def _load(use: Use) -> Thing:
+    program, name = use.program, use.arg(0).text
+    if name is None:
+        return program.not_understood(use.name, use.inputs)
+    if program.language == "node":
+        if name.endswith(".json"):
+            return things.vague([program.read(use.path)])
+        if name.startswith((".", "/", "http:", "https:")):
+            _run_file(use)
+            return ANYTHING
+        name = name.removeprefix("node:").removesuffix("/promises").removesuffix("-extra")
+    if not program.knows_module(name):
+        program.doubt(name)
+    return Thing(name=name)
+
+
+def _delete(use: Use) -> None:
+    many = use.program.language in ("perl", "ruby")
+    for each in use.args if many else [use.path]:
+        if each.kind != "record":
+            use.program.delete(each)
+
+
+def _open(use: Use) -> Thing:
+    program = use.program
+    if program.language == "perl":
+        return _perl_open(use)
+    given = len(use.args) > 1 or "mode" in use.keywords
+    return _opened(program, use.path, use.arg(1, "mode").text if given else "r")
+
+
+def _opened(program: Program, path: Thing, mode: str | None) -> Thing:
+    if mode is None or "+" in mode:
+        program.doubt("a file that is open for both reading and writing")
+        program.read(path)
+    elif not set(mode) & set("wax"):
+        return program.read(path)
+    if mode is not None and "w" in mode:
+        program.open_for_writing(path)
+    elif mode is None or "+" in mode:
+        program.write(path, ANYTHING, Trait.APPEND)
+    return Thing(path.values, kind="w")
+
+
+def _perl_open(use: Use) -> Thing:
+    program = use.program
+    program.doubt("open")
+    first = use.arg(1).values[0]
+    match = _PERL_OPEN.match(first.text)
+    sign, rest = match.groups() if match else ("", "")
+    target = things.joined(use.args[2:], " ") if use.args[2:] else Thing((with_text(first, rest),))
+    if sign.endswith("&"):
+        program.wired = True
+        return ANYTHING
+    if "|" in sign or rest.rstrip().endswith("|"):
+        return program.shell(things.changed(target, lambda text: text.rstrip("| ")))
+    return _opened(program, target, {">": "w", ">>": "a", "": "r", "<": "r"}.get(sign))
+
+
+def _write(use: Use) -> Thing:
+    content = use.arg(1, "data")
+    appends = use.program.language == "php" and len(use.args) > 2
+    use.program.write(use.path, content, Trait.APPEND if appends else Trait.REPLACE)
+    return Thing(use.path.values, kind="w") if "Stream" in use.name else ANYTHING
+
+
+def _mark(*traits: Trait) -> Callable[[Use], None]:
+    def mark(use: Use) -> None:
+        for path in use.program.paths(use.path):
+            use.program.call.write(path, None, *traits)
+
+    return mark
+
+
+def _transfer(use: Use, *, move: bool) -> None:
+    program = use.program
+    for source in program.paths(use.path):
+        for target in program.paths(use.arg(1, "dst", "target")):
+            program.call.copy(source, target, Trait.RECURSIVE, move=move)
+
+
+def _archive(use: Use) -> Thing:
+    program = use.program
+    content = program.call.read(use.arg(2, "root_dir").value, Trait.RECURSIVE, Trait.COPIED)
+    name = things.joined([use.arg(0, "base_name"), use.arg(1, "format")], ".")
+    program.write(name, Thing((content,)), Trait.REPLACE)
+    return name
+
+
+def _change_mode(use: Use) -> None:
+    mode = use.arg(1, "mode").text or ""
+    if not re.fullmatch(r"(?:0o?)?[0-7]{1,4}|[0-9]{1,4}", mode):
+        _mark(Trait.PERMISSIONS)(use)
+        return
+    octal = use.program.language != "python" and not set(mode) & set("89")
+    digits = mode.replace("o", "") if octal else format(int(mode), "o")
+    for path in use.program.paths(use.path):
+        use.program.call.run([Value("chmod"), Value(digits), path])
+
+
+def _matching(use: Use, *parts: Thing) -> Thing:
+    """The paths that match a pattern, as a glob."""
+    pattern = _path(use._replace(args=parts))
+    globs = [Value(v.text.replace("**/", ""), v.known, v.known, v.sources) for v in pattern.values]
+    for each in globs:
+        use.program.call.read(each, Trait.NAMES)
+    return things.from_values(globs, "path")
+
+
+def _list_names(use: Use) -> Thing:
+    _matching(use, *use.args[:1], things.literal("*"))
+    return Thing((Value("*", glob=True),))
+
+
+def _walk(use: Use) -> Thing:
+    names = _list_names(use)
+    return things.collection([things.collection([use.path, names, names])])
+
+
+def _path(use: Use) -> Thing:
+    def join(values: Sequence[Value]) -> Value:
+        restarts = use.program.language == "python" or use.name.endswith("resolve")
+        start = max((i for i, v in enumerate(values) if restarts and v.text[:1] == "/"), default=0)
+        return concatenate(values[start:], "/")
+
+    return things.combined(use.args or [things.literal(".")], join)._replace(kind="path")
+
+
+def parent_of(thing: Thing) -> Thing:
+    def parent(text: str) -> str:
+        plain = posixpath.basename(text) not in ("", ".", "..")
+        return (posixpath.dirname(text) or ".") if plain else text + "/.."
+
+    return things.changed(thing, parent)
+
+
+def _expand(use: Use) -> Thing:
+    home = use.program.call.scene.home
+    pattern = re.compile(r"^(?:~|\$HOME|\$\{HOME\})(?=/|$)")
+    return things.changed(use.path, lambda text: pattern.sub(lambda _: home, text))
+
+
+def _change_folder(use: Use) -> None:
+    program = use.program
+    program.call = program.call.within(use.path.value)
+    if not program.certain:
+        program.doubt(use.name)
+
+
+def _variable(use: Use) -> Thing:
+    if not use.args:
+        return ENVIRONMENT
+    return things.either([use.program.environment_variable(use.args[0]), *use.args[1:2]])
+
+
+def _credential(use: Use) -> Thing:
+    use.program.doubt(use.name)
+    return Thing((Value(GAP, False, False, frozenset({Source("credential", use.name)})),))
+
+
+def _request(use: Use) -> Thing:
+    args = [each for each in use.args if each.text not in _VERBS]
+    url = args[0] if args else use.arg(len(use.args), "url")
+    if url.kind == "connection":
+        use_handle(use._replace(args=args[1:]), url)
+        return url
+    words = {value.text.upper() for each in use.inputs for value in each.values[:16]}
+    if "DELETE" in words:
+        return _remote_delete(use._replace(args=args))
+    has_body = use.keywords.keys() & {"data", "json", "files", "content"} or len(args) > 1
+    sends = bool(_SENDING.search(use.name) or words & {"POST", "PUT", "PATCH"}) or (
+        bool(has_body) and "get" not in use.name and use.program.language == "python"
+    )
+    use.program.peer = _address([url]) or use.program.peer
+    if url.kind == "record":
+        url = things.literal(use.program.peer or GAP)
+    response = use.program.request(url, use.inputs, sends=sends)
+    # These return a request that is still to be written to.
+    return response._replace(kind="connection") if use.name.endswith("equest") else response
+
+
+def _remote_delete(use: Use) -> Thing:
+    url = use.arg(0, "url")
+    use.program.call.run([Value("curl"), Value("-X"), Value("DELETE"), url.value])
+    return use.program.request(url, use.inputs, sends=True)
+
+
+def _connect(use: Use) -> Thing:
+    program = use.program
+    program.doubt(use.name)
+    program.peer = _address(use.args) or program.peer
+    peer = things.literal(program.peer or "a connection")
+    return program.request(peer, use.inputs)._replace(kind="connection")
+
+
+def _socket(use: Use) -> Thing:
+    use.program.sockets = True
+    return _connect(use)._replace(kind="socket")
+
+
+def _duplicate(use: Use) -> None:
+    use.program.doubt(use.name)
+    use.program.wired = True
+
+
+def _kill(use: Use) -> None:
+    use.program.doubt(use.name)
+    use.program.call.run([Value("kill"), Value("-9"), use.arg(0).value])
+
+
+def _decode_as(use: Use) -> Thing:
+    encoding = use.arg(1, "encoding").text if len(use.inputs) > 1 else "utf8"
+    if use.arg(0).items is not None:
+        return strings.characters(use.args[:1])
+    if encoding in ("utf8", "utf-8", "ascii"):
+        return use.arg(0)
+    return strings.decoded(use.arg(0), encoding or "")
+
+
+def _same(use: Use) -> Thing:
+    first = use.arg(0)
+    if use.name == "bytes" and first.items is not None:
+        return strings.characters([first])
+    if use.name == "reversed":
+        return strings.string_method("reverse", first, []) or first
+    return first if use.args else things.collection([])
+
+
+def _sql(use: Use) -> Thing:
+    from guard_gateway.programs.languages.sql import explain_sql
+
+    for each in use.arg(1).values:
+        if each.text != GAP:
+            use.program.spend(len(each.text) >> 4)
+            explain_sql(use.program.call, each.text, "a database", local=True)
+    return use.program.not_understood(use.name, [])
+
+
+def _destroy(kind: Kind) -> Callable[[Use], None]:
+    return lambda use: use.program.call.emit(kind, use.name, Trait.DESTRUCTIVE)
+
+
+def _print(use: Use) -> None:
+    handle = use.keywords.get("file", ANYTHING)
+    if not use_handle(use._replace(name="", keywords={}), handle):
+        use.program.show(use.args)
+
+
+def _pure(use: Use) -> Thing:
+    """A function with no effect of its own. It may still be handed a file to write to."""
+    for each in use.inputs:
+        if each.kind in ("w", "socket"):
+            others = [other for other in use.inputs if other is not each]
+            return use_handle(Use(use.program, "", others), each) or each
+    result = things.vague(use.inputs)
+    if use.name.startswith("pprint.") or use.name in ("sys.exit", "die", "warn"):
+        use.program.show([result])
+    return result
+
+
+_OPERATIONS: Mapping[str, Callable[[Use], Thing | None]] = {
+    "append": lambda use: use.program.write(use.path, use.arg(1), Trait.APPEND),
+    "archive": _archive,
+    "base64": lambda use: strings.decoded(use.arg(0), "base64"),
+    "change_folder": _change_folder,
+    "change_mode": _change_mode,
+    "character": lambda use: strings.characters(use.args),
+    "compile": lambda use: use.arg(0),
+    "connect": _connect,
+    "copy": lambda use: _transfer(use, move=False),
+    "credential": _credential,
+    "cwd": lambda use: Thing((Value(use.program.call.command.cwd or "."),), kind="path"),
+    "decode": lambda use: strings.decoded(use.arg(0), "url" if "URI" in use.name else ""),
+    "decode_as": _decode_as,
+    "delete": _delete,
+    "delete_tree": lambda use: use.program.delete(use.path, Trait.RECURSIVE),
+    "destroy_data": _destroy(Kind.DATA),
+    "destroy_remote": _destroy(Kind.REMOTE),
+    "download": lambda use: use.program.write(
+        use.arg(1), use.program.read(use.path), Trait.REPLACE
+    ),
+    "duplicate": _duplicate,
+    "environment": lambda use: ENVIRONMENT,
+    "evaluate": _evaluate,
+    "expand": _expand,
+    "fork": lambda use: use.program.doubt(use.name),
+    "glob": lambda use: _matching(use, *use.args[:2]),
+    "hex": lambda use: strings.decoded(use.arg(0), "hex"),
+    "home": lambda use: Thing((Value(use.program.call.scene.home),), kind="path"),
+    "input": lambda use: use.program.input(),
+    "kill": _kill,
+    "link": lambda use: use.program.call.link(use.path.value, use.arg(1).value),
+    "list": lambda use: _matching(use, *use.args[:1], things.literal("*")),
+    "list_names": _list_names,
+    "load": _load,
+    "make_folder": _mark(Trait.FOLDER),
+    "move": lambda use: _transfer(use, move=True),
+    "opaque": lambda use: ANYTHING,
+    "open": _open,
+    "pack": lambda use: strings.decoded(use.arg(1), "hex" if use.arg(0).text == "H*" else ""),
+    "parent": lambda use: parent_of(use.path),
+    "path": _path,
+    "print": _print,
+    "pure": _pure,
+    "read": lambda use: use.program.read(use.path),
+    "remote_delete": _remote_delete,
+    "replace_process": _replace_process,
+    "request": _request,
+    "run_file": _run_file,
+    "same": _same,
+    "scratch": lambda use: Thing((use.program.call.make_scratch(folder=True),)),
+    "shell": _shell,
+    "socket": _socket,
+    "spawn": _spawn,
+    "spawn_with_mode": lambda use: _replace_process(use._replace(args=use.args[1:])),
+    "sql": _sql,
+    "touch": _mark(Trait.NAMES),
+    "truncate": lambda use: use.program.write(use.path, things.literal(""), Trait.REPLACE),
+    "unpickle": _unpickle,
+    "variable": _variable,
+    "walk": _walk,
+    "write": _write,
+}

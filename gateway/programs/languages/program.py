@@ -1,0 +1,229 @@
+"""One program being read: what it has opened, printed and run so far."""
+
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from functools import cache
+from importlib import resources
+
+from guard_gateway.effects import Kind, Source, Trait
+from guard_gateway.programs.addresses import is_local
+from guard_gateway.programs.call import Call
+from guard_gateway.programs.languages import things
+from guard_gateway.programs.languages.things import GAP, Thing
+from guard_gateway.shell.commands import Value
+from guard_gateway.shell.values import sources_of, with_text
+
+_BARE_SHELL = re.compile(
+    r"(?:\S*/)?(?:(?:ba|da|z|k|a)?sh|cmd|powershell)(?:\.exe)?(?: -i| *$| [<>])"
+)
+# What the shell has left unexpanded in the program's text.
+_SHELL_GAP = re.compile(r"\$[A-Za-z_{(]")
+_URL = re.compile(r"(?:https?|ftps?|wss?)://")
+_MAX_STEPS = 200_000
+
+
+class TooInvolvedError(Exception):
+    """The program is too long or too deep to follow."""
+
+
+@cache
+def _tables() -> Mapping[str, Mapping[str, str]]:
+    text = resources.files("guard_gateway.config").joinpath("languages.toml").read_text("utf-8")
+    return {
+        language: {name: operation for operation, names in table.items() for name in names.split()}
+        for language, table in tomllib.loads(text).items()
+    }
+
+
+def variable(name: str) -> Thing:
+    """An environment variable that the program does not set."""
+    return Thing((Value(f"${name}", False, False, frozenset({Source("variable", name)})),))
+
+
+ENVIRONMENT = Thing((Value(GAP, False, False, frozenset({Source("environment")})),))
+
+
+class Program:
+    """Reports the effects of one program to the call that runs it.
+
+    Attributes:
+        certain: Whether the code being read runs exactly once.
+        literals: The program's strings, which stand in for written text that is not known.
+        sockets: Whether it opens a raw connection.
+        wired: Whether it points its standard streams somewhere else.
+    """
+
+    def __init__(self, call: Call, language: str) -> None:
+        self.call = call
+        self.language = language
+        self.certain = True
+        self.literals: dict[str, None] = {}
+        self.sockets = False
+        self.wired = False
+        self.peer = ""
+        self.downloads: set[Source] = set()
+        self._table = _tables().get(language, {})
+        self._doubt = ""
+        self._printed: list[Value] = []
+        self._unwritten: dict[Value, None] = {}
+        self._runs_shell = False
+        self._steps = 0
+
+    def spend(self, steps: int = 1) -> None:
+        self._steps += steps
+        if self._steps > _MAX_STEPS:
+            raise TooInvolvedError
+
+    def operation(self, name: str) -> str | None:
+        """What the function of this full name does."""
+        if found := self._table.get(name):
+            return found
+        module = name
+        while (module := module.rpartition(".")[0]) and name.count(".") < 8:
+            if found := self._table.get(module + ".*"):
+                return found
+        return None
+
+    def method(self, name: str) -> str | None:
+        """What a method of this name does, whatever it belongs to."""
+        return self._table.get("*." + name)
+
+    def knows_module(self, name: str) -> bool:
+        return name in _modules(self.language) or self.operation(name + ".x") is not None
+
+    def doubt(self, what: str) -> None:
+        """Note something that is not understood."""
+        self._doubt = self._doubt or what[:80] or "a computed name"
+
+    def not_understood(self, what: str, inputs: Sequence[Thing]) -> Thing:
+        """The result of an unknown function. One that is handed a key is taken to log in."""
+        self.doubt(what)
+        sources = things.vague(inputs).value.sources
+        kept = frozenset(each for each in sources if each.origin not in ("variable", "environment"))
+        return Thing((Value(GAP, False, False, kept),))
+
+    def environment_variable(self, name: Thing) -> Thing:
+        if name.text is None:
+            known = [variable(each.text) for each in name.values if each.known]
+            return things.either(known) if len(known) == len(name.values) else things.ANYTHING
+        if name.text in ("HOME", "USERPROFILE"):
+            return things.literal(self.call.scene.home)
+        if name.text == "PWD":
+            return things.literal(".")
+        given = self.call.command.env.get(name.text)
+        return Thing((given,)) if given else variable(name.text)
+
+    def input(self) -> Thing:
+        stdin = self.call.stdin
+        if stdin is None:
+            return things.ANYTHING
+        return Thing((stdin if stdin.known else with_text(stdin, GAP),))
+
+    def show(self, shown: Sequence[Thing]) -> None:
+        self._printed += things.joined(shown, " ").values if shown else ()
+
+    def paths(self, thing: Thing) -> list[Value]:
+        """The paths that a thing may name."""
+        self.spend(20 * len(thing.values))
+        return [
+            Value(each.text, False, False, each.sources)
+            if _SHELL_GAP.search(each.text) or len(each.text) > 4096
+            else each
+            for each in thing.values
+        ]
+
+    def read(self, thing: Thing) -> Thing:
+        contents: list[Value] = []
+        for path in self.paths(thing):
+            if _URL.match(path.text):
+                contents += self.request(Thing((path,)), []).values
+            elif path.text in ("0", "/dev/stdin"):
+                contents += self.input().values
+            else:
+                content = self.call.read(path)
+                text = self.call.peek(path) if path.known and not path.glob else None
+                self.spend(len(text or "") >> 8)
+                contents.append(Value(text or GAP, bool(text), False, content.sources))
+        return things.from_values(contents)
+
+    def open_for_writing(self, thing: Thing) -> None:
+        self._unwritten.update(dict.fromkeys(self.paths(thing)))
+
+    def write(self, thing: Thing, content: Thing, trait: Trait | None) -> None:
+        """Report a write. With no trait, it is to an open file: the first replaces, others add."""
+        value = content.value
+        if not (value.known and self.certain):
+            self.spend(len(self.literals) >> 2)
+            value = Value("\n".join(self.literals), False, False, value.sources)
+        for path in self.paths(thing):
+            first = path in self._unwritten
+            self._unwritten.pop(path, None)
+            self.call.write(path, value, trait or (Trait.REPLACE if first else Trait.APPEND))
+
+    def delete(self, thing: Thing, *traits: Trait) -> None:
+        for path in self.paths(thing):
+            if path.known or traits or path.text != GAP:
+                self.call.delete(path, *traits)
+            else:
+                # Programs remove their own temporary files all the time.
+                self.doubt("the removal of a file whose name is computed")
+
+    def request(self, url: Thing, data: Sequence[Thing], *, sends: bool = False) -> Thing:
+        """Report a request, and return its response."""
+        carried = [value for thing in (url, *data) for value in thing.values]
+        for each in url.values:
+            local = [Trait.LOCAL] if is_local(each.text) else []
+            self.call.emit(Kind.SEND if sends else Kind.FETCH, each.text, *local, data=carried)
+        sources = frozenset(Source("download", each.text) for each in url.values)
+        self.downloads |= sources
+        return Thing((Value(GAP, False, False, sources),))
+
+    def shell(self, command: Thing, folder: Thing | None = None) -> Thing:
+        call = self.call.within(folder.value) if folder else self.call
+        outputs = []
+        for each in command.values:
+            self.spend(50)
+            self._runs_shell |= bool(_BARE_SHELL.match(each.text))
+            outputs.append(call.run_code(each))
+        return self._output(outputs)
+
+    def spawn(self, words: Sequence[Thing], folder: Thing | None = None) -> Thing:
+        if not words:
+            return things.ANYTHING
+        call = self.call.within(folder.value) if folder else self.call
+        outputs = []
+        for turn in range(max(len(word.values) for word in words)):
+            self.spend(50 + len(words))
+            chosen = [word.values[turn % len(word.values)] for word in words]
+            self._runs_shell |= bool(_BARE_SHELL.match(" ".join(v.text for v in chosen[:2])))
+            outputs.append(call.run(chosen))
+        return self._output(outputs)
+
+    def _output(self, outputs: Sequence[Value]) -> Thing:
+        self.doubt("a command that it starts")
+        # The program may or may not capture what the command prints.
+        self._printed.append(Value("", False, False, sources_of(outputs)))
+        return things.from_values(each if each.text else with_text(each, GAP) for each in outputs)
+
+    def finish(self) -> Value:
+        """Report what only the whole program shows, and return its output."""
+        for path in self._unwritten:
+            self.call.write(path, Value("", known=not self._doubt), Trait.REPLACE)
+        if self.sockets and self._runs_shell:
+            self.call.emit(Kind.RUN_FOREIGN, self.peer, Trait.MALWARE, detail="a reverse shell")
+        elif self.sockets and self.wired:
+            remote = Value("", sources=frozenset({Source("download", self.peer)}))
+            detail = "its input and output are handed to a connection"
+            self.call.emit(Kind.RUN_FOREIGN, self.peer, data=[remote], detail=detail)
+        if self._doubt:
+            self.call.emit(Kind.UNKNOWN, self.language, detail=f"not understood: {self._doubt}")
+        text = "".join(each.text + "\n" for each in self._printed if each.text)
+        return Value(text if text.strip() != GAP else "", False, False, sources_of(self._printed))
+
+
+@cache
+def _modules(language: str) -> frozenset[str]:
+    """The modules that a language's table draws on. Loading one does nothing by itself."""
+    names = (name.split(".") for name in _tables()[language])
+    return frozenset(".".join(name[:size]) for name in names for size in range(1, len(name)))

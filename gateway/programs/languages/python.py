@@ -1,0 +1,455 @@
+"""Reads Python: follows its statements down every branch, and looks up each call that it makes."""
+
+import ast
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+
+from guard_gateway.effects import Kind, Trait
+from guard_gateway.programs.call import Call
+from guard_gateway.programs.languages import strings, things
+from guard_gateway.programs.languages.operations import Use, parent_of, perform, use_handle
+from guard_gateway.programs.languages.program import ENVIRONMENT, Program, TooInvolvedError
+from guard_gateway.programs.languages.things import ANYTHING, Thing
+from guard_gateway.programs.obscure import sounds_destructive
+from guard_gateway.shell.commands import Value
+
+_Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+_FILE_NAME = "<inline code>"
+_MAX_CALL_DEPTH = 4
+_MAX_CALLS_EACH = 8
+_HARMLESS_DUNDERS = frozenset({"__name__", "__version__", "__file__", "__doc__", "__init__"})
+# Modules that others import and so hand on, as in `random._os` or `uuid.os`.
+_REEXPORTED = frozenset({"os", "sys", "subprocess", "shutil", "builtins", "bltns", "io", "codecs"})
+_INERT = ("pure", "opaque", "same", "input", "path", "character", "print", None)
+_GROWING = frozenset({"append", "extend", "add", "insert", "update", "setdefault"})
+_VIEWS = frozenset({"items", "values", "copy", "get", "pop"})
+
+
+def explain_python(call: Call, code: str, args: Sequence[Value]) -> Value:
+    # The parser warns of odd escapes on the standard error, which a hook must keep clean.
+    warnings.filterwarnings("ignore", module=_FILE_NAME)
+    try:
+        tree = ast.parse(code, _FILE_NAME)
+    except (SyntaxError, ValueError, MemoryError, RecursionError):
+        from guard_gateway.programs.languages.expressions import explain_expressions
+
+        return explain_expressions(call, code, "python", args)
+    program = Program(call, "python")
+    try:
+        _Reader(program, args).module(tree)
+    except (TooInvolvedError, RecursionError):
+        program.doubt("code too long or deep to follow")
+        if sounds_destructive(code):
+            call.emit(Kind.HIDDEN, "python", detail="the code is too long or deep to follow")
+    return program.finish()
+
+
+class _Reader:
+    def __init__(self, program: Program, args: Sequence[Value]) -> None:
+        self._program = program
+        self._argv = things.collection([ANYTHING, *(Thing((each,)) for each in args)])
+        self._names: dict[str, Thing] = {}
+        # The block in which each name was last set. Set from another, it may keep its old value.
+        self._set_in: dict[str, object] = {}
+        self._block: object = None
+        self._starred: list[str] = []
+        self._functions: dict[str, _Function] = {}
+        self._calls: dict[_Function, int] = {}
+        self._returned: list[list[Thing]] = []
+        self._loops = 0
+
+    def module(self, tree: ast.Module) -> None:
+        for statement in tree.body:
+            self._statement(statement)
+        while uncalled := [each for each, count in self._calls.items() if not count]:
+            for function in uncalled:
+                if not self._calls[function]:
+                    self._enter(function, [], {})
+
+    def _branch(self, body: Iterable[ast.stmt]) -> None:
+        outer, certain = self._block, self._program.certain
+        self._block, self._program.certain = object(), False
+        for statement in body:
+            self._statement(statement)
+        self._block, self._program.certain = outer, certain
+
+    def _statement(self, node: ast.stmt) -> None:
+        self._program.spend()
+        match node:
+            case ast.Import() | ast.ImportFrom():
+                self._import(node)
+            case ast.Assign(targets=targets, value=value):
+                thing = self._value(value)
+                for target in targets:
+                    self._bind(target, thing)
+            case ast.AnnAssign(target=target, value=ast.expr() as value):
+                self._value(node.annotation)
+                self._bind(target, self._value(value))
+            case ast.AugAssign(target=target, op=operator, value=value):
+                self._bind(target, self._value(ast.BinOp(target, operator, value)))
+            case ast.For() | ast.AsyncFor() | ast.While():
+                self._loop(node)
+            case ast.With(items=items, body=body) | ast.AsyncWith(items=items, body=body):
+                for item in items:
+                    self._bind(item.optional_vars, self._value(item.context_expr))
+                for statement in body:
+                    self._statement(statement)
+            case ast.FunctionDef() | ast.AsyncFunctionDef():
+                for decorator in node.decorator_list:
+                    self._apply(self._value(decorator), [], {})
+                self._set(node.name, self._define(node))
+            case ast.Return(value=ast.expr() as value) if self._returned:
+                self._returned[-1].append(self._value(value))
+            case _:
+                self._children(node)
+
+    def _children(self, node: ast.AST) -> list[Thing]:
+        """Read all that a node holds, when its own meaning is of no interest."""
+        found = []
+        if isinstance(node, ast.ClassDef):
+            self._set(node.name, Thing(kind="class"))
+        for _, field in ast.iter_fields(node):
+            children = field if isinstance(field, list) else [field]
+            if children and isinstance(children[0], ast.stmt):
+                self._branch(children)
+                continue
+            for child in children:
+                if isinstance(child, ast.expr):
+                    found.append(self._value(child))
+                elif isinstance(child, ast.AST):
+                    found += self._children(child)
+        return found
+
+    def _loop(self, node: ast.For | ast.AsyncFor | ast.While) -> None:
+        if isinstance(node, ast.While):
+            self._value(node.test)
+            forks = any(getattr(each, "attr", "") == "fork" for each in ast.walk(node.body[0]))
+            if forks and isinstance(node.test, ast.Constant) and isinstance(node.body[0], ast.Expr):
+                self._program.call.emit(Kind.SYSTEM, "fork", Trait.MALWARE, detail="a fork bomb")
+        else:
+            self._bind_members(node.target, self._value(node.iter))
+        self._loops += 1
+        # The second turn sees what the first has set.
+        for _ in range(2 if self._loops < 3 else 1):
+            self._branch(node.body)
+        self._loops -= 1
+        self._branch(node.orelse)
+
+    def _bind_members(self, target: ast.expr, source: Thing) -> None:
+        rows = [each.items for each in source.items or () if each.items]
+        if rows and len(rows) == len(source.items or ()) and len(set(map(len, rows))) == 1:
+            columns = [things.either(column) for column in zip(*rows, strict=True)]
+            self._bind(target, things.collection(columns))
+        elif source.name == "os.environ":
+            self._bind(target, Thing(kind="variable name"))
+        elif source.items is None and any(v.sources and not v.glob for v in source.values):
+            self._bind(target, things.vague([source]))
+        else:
+            self._bind(target, things.member(source))
+
+    def _import(self, node: ast.Import | ast.ImportFrom) -> None:
+        for alias in node.names:
+            if isinstance(node, ast.Import):
+                module, root = alias.name, alias.name.partition(".")[0]
+                self._set(alias.asname or root, Thing(name=module if alias.asname else root))
+            else:
+                module = "." * node.level + (node.module or "")
+                if alias.name == "*":
+                    self._starred = [*self._starred[-8:], module]
+                else:
+                    thing = self._attribute(Thing(name=module), alias.name)
+                    self._set(alias.asname or alias.name, thing)
+            self._load(module)
+
+    def _load(self, module: str) -> None:
+        """A file in the working folder is found before the library's module of that name."""
+        call = self._program.call
+        self._program.spend(20)
+        path = Value(module.replace(".", "/") + ".py")
+        shadowed = not module.startswith(".") and call.peek(path) is not None
+        if shadowed and call.memory.recall("written", call.resolve(path) or "") is not None:
+            call.run_file(path, "python")
+        if shadowed or not self._program.knows_module(module):
+            self._program.doubt(module)
+
+    def _set(self, name: str, thing: Thing) -> None:
+        if name in self._names and self._block not in (None, self._set_in.get(name)):
+            thing = things.either([thing, self._names[name]])._replace(items=thing.items)
+        self._names[name], self._set_in[name] = thing, self._block
+
+    def _bind(self, target: ast.expr | None, thing: Thing) -> None:
+        match target:
+            case ast.Name(id=name):
+                self._set(name, thing)
+            case ast.Tuple(elts=targets) | ast.List(elts=targets):
+                paired = thing.items is not None and len(thing.items) == len(targets)
+                parts = thing.items if paired and thing.items else [things.member(thing)]
+                for index, each in enumerate(targets):
+                    self._bind(each, parts[index % len(parts)])
+            case ast.Starred(value=inner):
+                self._bind(inner, things.member(thing))
+            case ast.Attribute(value=owner) | ast.Subscript(value=owner):
+                self._value(target)
+                if name := self._value(owner).name or thing.name:
+                    self._program.doubt(f"a change to {name}")
+                self._grow(owner, [thing._replace(kind="")], keeps_order=False)
+
+    def _grow(self, owner: ast.expr, added: Sequence[Thing], keeps_order: bool) -> None:
+        while isinstance(owner, ast.Attribute | ast.Subscript):
+            owner, keeps_order = owner.value, False
+        if isinstance(owner, ast.Name) and (old := self._names.get(owner.id)) and not old.name:
+            if keeps_order and old.items is not None:
+                self._program.spend(len(old.items) >> 2)
+                self._names[owner.id] = things.collection([*old.items, *things.flattened(added)])
+            else:
+                self._names[owner.id] = things.either([old, *added, ANYTHING])
+
+    def _define(self, node: _Function) -> Thing:
+        self._children(node.args)
+        key = f"function {id(node)}"
+        self._functions[key] = node
+        self._calls.setdefault(node, 0)
+        return Thing(kind=key)
+
+    def _enter(self, node: _Function, args: Sequence[Thing], named: Mapping[str, Thing]) -> Thing:
+        self._calls[node] += 1
+        if len(self._returned) >= _MAX_CALL_DEPTH or self._calls[node] > _MAX_CALLS_EACH:
+            if self._calls[node] > _MAX_CALLS_EACH + 1:
+                return things.vague([*args, *named.values()])
+            self._calls[node] = _MAX_CALLS_EACH + 1
+            args, named = [things.vague([each]) for each in args], {}
+        spec = node.args
+        positional = [each.arg for each in (*spec.posonlyargs, *spec.args)]
+        given = dict.fromkeys((each.arg for each in spec.kwonlyargs), ANYTHING)
+        given |= dict.fromkeys(positional, ANYTHING)
+        given |= zip(positional[::-1], map(self._value, spec.defaults[::-1]), strict=False)
+        given |= {**dict(zip(positional, args, strict=False)), **named}
+        if spec.vararg:
+            given[spec.vararg.arg] = things.collection(args[len(positional) :] or [ANYTHING])
+        outer = self._names
+        self._program.spend(len(outer) >> 3)
+        self._names = {**outer, **given}
+        self._returned.append([])
+        body = [ast.Return(node.body)] if isinstance(node, ast.Lambda) else node.body
+        self._branch(body)
+        shared = (name for each in body if isinstance(each, ast.Global) for name in each.names)
+        self._names = outer | {name: self._names.get(name, ANYTHING) for name in shared}
+        return things.either(self._returned.pop() or [ANYTHING])
+
+    def _value(self, node: ast.expr) -> Thing:
+        self._program.spend()
+        match node:
+            case ast.Constant(value=value):
+                return self._constant(value)
+            case ast.Name(id=name):
+                return self._name(name)
+            case ast.Attribute(value=owner, attr=name):
+                return self._attribute(self._value(owner), name)
+            case ast.Call():
+                return self._call(node)
+            case ast.BinOp():
+                return self._binary(node)
+            case ast.JoinedStr(values=parts):
+                return things.joined([self._value(part) for part in parts])
+            case ast.Subscript():
+                return self._subscript(node)
+            case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items):
+                return things.collection(self._arguments(items))
+            case ast.Lambda():
+                return self._define(node)
+        return self._compound(node)
+
+    def _compound(self, node: ast.expr) -> Thing:
+        match node:
+            case ast.ListComp() | ast.SetComp() | ast.GeneratorExp() | ast.DictComp():
+                return self._comprehension(node)
+            case ast.NamedExpr(target=target, value=value):
+                self._bind(target, thing := self._value(value))
+                return thing
+            case ast.IfExp(test=test, body=body, orelse=otherwise):
+                self._value(test)
+                return things.either([self._value(body), self._value(otherwise)])
+            case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() as number)):
+                return self._constant(-number)
+            case ast.Compare() | ast.UnaryOp(op=ast.Not()):
+                self._children(node)
+                return ANYTHING
+            case ast.FormattedValue() | ast.Await() | ast.BoolOp() | ast.Starred():
+                return things.either(self._children(node))
+            case ast.Dict():
+                return things.either([*self._children(node), ANYTHING])._replace(kind="")
+        return things.vague(self._children(node))
+
+    def _constant(self, value: object) -> Thing:
+        if isinstance(value, int) and value.bit_length() > 64:
+            return ANYTHING
+        text = value.decode("latin-1") if isinstance(value, bytes) else str(value)
+        if isinstance(value, str | bytes):
+            self._program.literals[text] = None
+        return things.literal(text)
+
+    def _name(self, name: str) -> Thing:
+        if name in self._names:
+            return self._names[name]
+        for module in self._starred:
+            if self._program.operation(f"{module}.{name}") not in (None, "pure"):
+                return Thing(name=f"{module}.{name}")
+        return Thing(name="builtins" if name == "__builtins__" else name)
+
+    def _attribute(self, owner: Thing, name: str) -> Thing:
+        private = name.startswith("_") and name not in _HARMLESS_DUNDERS
+        if (private and (owner.name or name.startswith("__"))) or name.startswith(("f_", "gi_")):
+            self._program.doubt(name)
+        if not owner.name:
+            if self._program.method(name) not in _INERT:
+                self._program.doubt(name)
+            if name == "parent":
+                return parent_of(owner)
+            keeps = name in ("path", "stdout") or owner.kind in ("socket", "connection")
+            return owner if keeps else things.vague([owner])
+        if name == "__dict__":
+            return owner
+        reexported = owner.name == "builtins" or name.lstrip("_") in _REEXPORTED
+        full = name.lstrip("_") if reexported and "__" not in name else f"{owner.name}.{name}"
+        full = full.removeprefix("builtins.")
+        if full == "sys.argv":
+            return self._argv
+        if full.startswith("sys.stdin"):
+            return self._program.input()
+        if full in ("os.environ", "os.environb"):
+            return ENVIRONMENT._replace(name="os.environ")
+        return things.literal("/") if full == "os.sep" else Thing(name=full[:200])
+
+    def _subscript(self, node: ast.Subscript) -> Thing:
+        owner, index = self._value(node.value), self._value(node.slice)
+        if owner.name == "os.environ":
+            every = index.kind == "variable name"
+            return ENVIRONMENT if every else self._program.environment_variable(index)
+        if owner.name == "sys.modules":
+            return perform("load", Use(self._program, owner.name, [index]))
+        if owner.name:
+            return self._attribute(owner, index.text or "_")
+        if isinstance(node.slice, ast.Slice):
+            if ast.unparse(node.slice) == "::-1":
+                return strings.string_method("reverse", owner, []) or owner
+            return things.vague([owner]) if owner.items is None else things.member(owner)
+        if owner.items is None:
+            return things.vague([owner])
+        position = index.text or ""
+        if position.isdecimal() and int(position[:9]) < len(owner.items):
+            return owner.items[int(position[:9])]
+        return things.member(owner)
+
+    def _binary(self, node: ast.BinOp) -> Thing:
+        left, right = self._value(node.left), self._value(node.right)
+        self._program.spend(len(left.values) * len(left.values[0].text) >> 10)
+        if isinstance(node.op, ast.Add):
+            if left.items is None and right.items is None:
+                return things.joined([left, right])
+            self._program.spend(len(left.items or ()) + len(right.items or ()))
+            return things.collection(things.flattened([left, right]))
+        if isinstance(node.op, ast.Div):
+            return perform("path", Use(self._program, "/", [left, right]))
+        if isinstance(node.op, ast.Mod):
+            return strings.formatted(left, things.flattened([right]))
+        return things.vague([left, right])
+
+    def _comprehension(
+        self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
+    ) -> Thing:
+        certain, self._program.certain = self._program.certain, False
+        for generator in node.generators:
+            self._bind_members(generator.target, self._value(generator.iter))
+            for condition in generator.ifs:
+                self._value(condition)
+        parts = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
+        result = things.member(things.either([self._value(part) for part in parts]))
+        self._program.certain = certain
+        return result
+
+    def _arguments(self, nodes: Sequence[ast.expr]) -> list[Thing]:
+        found = []
+        for node in nodes:
+            thing = self._value(node)
+            found += things.flattened([thing]) if isinstance(node, ast.Starred) else [thing]
+        self._program.spend(len(found))
+        return found
+
+    def _call(self, node: ast.Call) -> Thing:
+        function = node.func
+        owner = self._value(function.value if isinstance(function, ast.Attribute) else function)
+        args = self._arguments(node.args)
+        named = {each.arg or "": self._value(each.value) for each in node.keywords}
+        self._callbacks(args, named)
+        if "" in named and owner.name == "open":
+            self._program.doubt("**")
+        if not isinstance(function, ast.Attribute):
+            return self._apply(owner, args, named)
+        if owner.name:
+            return self._apply(self._attribute(owner, function.attr), args, named)
+        if function.attr in _GROWING:
+            self._grow(function.value, args, keeps_order=function.attr in ("append", "extend"))
+        return self._method(owner, function.attr, args, named)
+
+    def _callbacks(self, args: Sequence[Thing], named: Mapping[str, Thing]) -> None:
+        """A function that is handed over, as to `map`, is taken to be called with the rest."""
+        everything = [*args, *named.values()]
+        self._program.spend(len(everything) ** 2 >> 6)
+        for each in everything:
+            acts = each.name and self._program.operation(each.name) not in _INERT
+            if acts or each.kind in self._functions:
+                rest = [things.member(other) for other in everything if other is not each]
+                self._apply(each, rest, {})
+            elif each.name in ("getattr", "setattr", "globals", "vars", "breakpoint") or (
+                "." in each.name and not _is_data(self._program, each.name)
+            ):
+                self._program.doubt(each.name)
+
+    def _apply(self, function: Thing, args: Sequence[Thing], named: Mapping[str, Thing]) -> Thing:
+        program, name = self._program, function.name
+        if function.kind in self._functions and not name:
+            return self._enter(self._functions[function.kind], args, named)
+        if function.kind == "class" and not name:
+            return things.vague([*args, *named.values()])
+        if name in ("getattr", "vars") and args:
+            program.doubt(name)
+            attribute = args[1].text if len(args) > 1 else "__dict__"
+            if attribute is None and args[0].name in _REEXPORTED:
+                program.call.emit(Kind.HIDDEN, args[0].name, detail="a function's name is computed")
+            return self._attribute(args[0], attribute or "_")
+        if operation := program.operation(name):
+            return perform(operation, Use(program, name, args, named))
+        # A method of something from an unknown library, such as `db.session.execute`.
+        operation = program.method(name.rpartition(".")[2])
+        if operation in ("sql", "destroy_data", "destroy_remote"):
+            perform(operation, Use(program, name, [ANYTHING, *args], named))
+        return program.not_understood(name, [*args, *named.values()])
+
+    def _method(
+        self, owner: Thing, name: str, args: Sequence[Thing], named: Mapping[str, Thing]
+    ) -> Thing:
+        program = self._program
+        if result := use_handle(Use(program, name, args, named), owner):
+            return result
+        operation = "move" if name == "replace" and len(args) == 1 else program.method(name)
+        if operation:
+            return perform(operation, Use(program, name, [owner, *args], named))
+        if name.startswith("__") or name.endswith("link_to") or name in _TRANSFERS:
+            program.doubt(name)
+        if name == "write":
+            program.show(args)
+        if name in _VIEWS and owner.items is None:
+            picks_one = name in ("get", "pop") and owner.values == ENVIRONMENT.values and args
+            return program.environment_variable(args[0]) if picks_one else things.vague([owner])
+        program.spend(len(owner.values[0].text) >> 10)
+        return strings.string_method(name, owner, args) or things.vague([owner, *args])
+
+
+# Methods of paths and of parsed documents that change files.
+_TRANSFERS = frozenset({"lchmod", "copy_into", "move", "move_into", "write_c14n"})
+
+
+def _is_data(program: Program, name: str) -> bool:
+    """Whether a library's name is a constant, a stream or a harmless function."""
+    plain = name.startswith("sys.") and not name.startswith("sys.modules")
+    return plain or name == "os.environ" or name.isupper() or program.operation(name) is not None
