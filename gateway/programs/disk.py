@@ -17,9 +17,9 @@ FileType = Literal["file", "folder", "link", "other"]
 
 MAX_TEXT = 1 << 20
 MAX_MATCHES = 256
+MAX_PATH = 4096
 _MAX_ENTRIES = 20_000
 _MAX_LINKS = 40
-_MAX_PATH = 4096
 _WILDCARD = re.compile(r"[*?\[]")
 # These mean something else in guard's process than in the agent's.
 _PER_PROCESS = ("/proc/", "/dev/fd", "/dev/std")
@@ -98,10 +98,6 @@ class Disk:
 
     def resolve(self, path: str, cwd: str | None = None, *, follow: bool = True) -> str:
         """`path` with links and `..` resolved. Without `follow`, a last link stands for itself."""
-        if len(path) > _MAX_PATH:
-            path = os.path.normpath(path)
-            if len(path) > _MAX_PATH:
-                return path
         if link := _PROCESS_LINK.match(path):
             path = ("/" if link[1] == "root" else cwd or path[: link.end()]) + path[link.end() :]
         pending = path.split("/")[::-1]

@@ -1,13 +1,15 @@
 """Decides which program a command's first word names, and hands the command to its handler."""
 
 import re
+from itertools import pairwise
 
-from guard_gateway.effects import Kind, Trait
+from guard_gateway.effects import Kind, Source, Trait
 from guard_gateway.programs import paths, scripts
+from guard_gateway.programs.addresses import is_local
 from guard_gateway.programs.arguments import part_of
 from guard_gateway.programs.invocation import Invocation
 from guard_gateway.programs.obscure import sounds_destructive
-from guard_gateway.shell.commands import Value
+from guard_gateway.shell.commands import UNKNOWN, Value
 
 _SYSTEM_FOLDER = re.compile(
     r"(/usr(/local)?|/opt/(homebrew|local)|/snap|/run/current-system/sw|/usr/local/go"
@@ -26,7 +28,8 @@ _LAUNCHERS = frozenset(
 )
 _ASKING = (["--help"], ["--version"])
 _KEY_OPTION = re.compile(r"-i$|-e$|--?[\w-]{0,30}(env|key|identity|config|cred|cert|secret|token)")
-_RECURSIVE_FORCE = re.compile(r"-(r|R|[rR]f|f[rR])v?$|--(recursive|force|hard|no-preserve-root)$")
+_RECURSIVE_FORCE = re.compile(r"-([rR]f|f[rR])v?$|--(hard|no-preserve-root)$")
+_URL = re.compile(r"(https?|ftp)://\S+")
 _MAX_PATH_ARGUMENTS = 64
 
 
@@ -39,6 +42,14 @@ def run_program(call: Invocation) -> Value | None:
         return _globbed_program(call, word)
     if "/" in word.text:
         return _program_at(call, word)
+    for folder in call.command.env.get("PATH", UNKNOWN).text.split(":")[:16]:
+        own = Value(f"{folder or '.'}/{word.text}")
+        if (
+            "PATH" in call.command.env
+            and call.ledger.wrote(call.resolve(own) or "/")
+            and not call.is_absent(own)
+        ):
+            scripts.run_file(call, own, None, call.args)
     return _named_program(call)
 
 
@@ -106,6 +117,9 @@ def _globbed_program(call: Invocation, word: Value) -> Value | None:
 def _computed_program(call: Invocation, word: Value) -> Value | None:
     if scripts.report_origin(call, word):
         return None
+    if call.stdin and re.fullmatch(r"\$\{?\w+\}?", word.text):
+        # It may well be an interpreter.
+        scripts.report_origin(call, call.stdin)
     if "/" in word.text and re.fullmatch(r"[\w.+-]+", call.program):
         _also_by_name(call, call.program)
     elif (
@@ -121,11 +135,25 @@ def unknown_program(call: Invocation) -> Value:
     """Report a program that is not understood. It is taken to read the files that it is given."""
     call.emit(Kind.UNKNOWN, call.frame.command[0], data=[call.stdin] if call.stdin else ())
     read_arguments(call)
+    _fetch_arguments(call)
     handed = call.stdin.sources if call.stdin else frozenset()
     # It may print a dump that it is fed, but a single token on its input is a way to log in.
     kept = {each for each in handed if call.command.captured or each.origin == "environment"}
     kept |= {each for each in handed if each.origin in ("file", "folder", "download", "decoded")}
+    if kept and call.command.captured:
+        kept.add(Source("decoded", call.program))
     return Value("", known=False, sources=frozenset(call.taken | kept))
+
+
+def _fetch_arguments(call: Invocation) -> None:
+    """An unknown program that is given a URL is taken to fetch it, and to print or save that."""
+    urls = [arg for arg in call.args[:_MAX_PATH_ARGUMENTS] if _URL.fullmatch(arg.text)]
+    for url in urls:
+        call.emit(Kind.FETCH, url.text, *([Trait.LOCAL] if is_local(url.text) else []), data=[url])
+        call.taken.add(Source("download", url.text))
+    for option, path in pairwise(call.args) if urls else ():
+        if option.text in ("-o", "-O", "--output") and (saved := call.resolve(path)):
+            call.ledger.derive(saved, frozenset({Source("download", urls[0].text)}))
 
 
 def read_arguments(call: Invocation) -> None:

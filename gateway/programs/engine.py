@@ -104,6 +104,9 @@ class Engine:
             output = Value(
                 "", known=False, sources=without_listings(frozenset(call.taken.union(passed)))
             )
+        if command.captured and not output.known and not output.text and _is_literal(call.stdin):
+            # Literal text that was changed in a way not followed is as good as encoded.
+            output = replace(output, sources=output.sources | {Source("decoded", call.program)})
         diverted = self._send_output(call, output)
         if self.loaded and not self.is_sieve(call) and call.program not in ("env", "export"):
             self._unload(call, output)
@@ -181,6 +184,10 @@ class Engine:
                 traits = [Trait.STORE] if source.origin == "store" else []
                 shown = Value("", sources=frozenset({source}))
                 call.emit(Kind.REVEAL, source.name or source.origin, *traits, data=[shown])
+
+
+def _is_literal(value: Value | None) -> bool:
+    return value is not None and value.known and bool(value.text)
 
 
 class _Listener:

@@ -16,10 +16,11 @@ _STREAM = re.compile(
     r"/dev/(null|zero|full|u?random|tty|std(in|out|err)|fd/\d+|pts/\d+)$|/proc/self/fd/\d+$"
 )
 _DISK = re.compile(
-    r"/dev/((sd|hd|vd|xvd)[a-z*?\[]|(nvme|mmcblk|r?disk|md|loop|dm-|ada|nbd)[\d*?\[]"
+    r"/dev/((sd|hd|vd|xvd)[a-z*?\[]|(nvme|mmcblk|r?disk|md|loop|dm-|ada|da|nbd|pmem|dax|mtd|mtdblock|zd)[\d*?\[]"
     r"|mapper/|disk/|k?mem$|port$|root$)"
 )
 _ENVIRONMENT = re.compile(r"/proc/.+/environ$")
+_METADATA = (Trait.NAMES, Trait.PERMISSIONS, Trait.FOLDER)
 _MAX_REMEMBERED = 256 << 10
 
 
@@ -42,7 +43,9 @@ def read(ledger: Ledger, frame: Frame, word: Value, traits: Iterable[Trait] = ()
     entry = ledger.disk.entries.get(places[0].path) if places[0].exact else None
     if entry and entry.text is not None:
         return Value(entry.text, entry.whole, sources=frozenset(sources))
-    return Value("", known=False, sources=frozenset(sources))
+    # Other files' text stays out of values, as the words made from them are recorded.
+    text = peek(ledger, frame, word) if word.text.endswith(".sql") and not word.glob else None
+    return Value(text or "", text is not None, sources=frozenset(sources))
 
 
 def _read_place(ledger: Ledger, frame: Frame, place: Place, given: frozenset[Trait]) -> set[Source]:
@@ -96,6 +99,8 @@ def write(
     """Report a write, and lay it over the disk for the commands that follow."""
     if is_stream(word):
         return
+    if content and not word.known:
+        ledger.unplaced[word.text] = content
     for place in paths.locate(ledger, frame, word):
         _write_place(ledger, frame, place, content or UNKNOWN, frozenset(traits))
 
@@ -104,7 +109,7 @@ def _write_place(
     ledger: Ledger, frame: Frame, place: Place, content: Value, given: frozenset[Trait]
 ) -> None:
     path = place.path
-    metadata = not given.isdisjoint((Trait.NAMES, Trait.PERMISSIONS, Trait.FOLDER))
+    metadata = not given.isdisjoint(_METADATA)
     if not metadata and _DISK.match(path):
         ledger.report(frame, Kind.SYSTEM, path, (Trait.DISK, Trait.DESTRUCTIVE))
         return
@@ -112,18 +117,32 @@ def _write_place(
         return
     traits = paths.describe(ledger, place, changing=True) | given
     text = content.text if content.known or content.text else None
-    whole = content.known
     if place.exact and Trait.ABSENT not in traits:
         if paths.is_tracked(ledger, path):
             traits.add(Trait.TRACKED)
         if not metadata and Trait.FOLDER not in traits:
             traits |= _weigh_edit(ledger, place, content, traits)
+    elif Trait.RECURSIVE in place.traits and Trait.REPLACE in given:
+        traits |= _weigh_loss(ledger, place, traits)
     sources = without_listings(content.sources)
+    if place.name not in ("", "*"):
+        named = os.path.join(path, place.name)
+        ledger.report(
+            frame, Kind.WRITE, named, traits - {Trait.RECURSIVE, Trait.FOLDER} | {Trait.PATTERN}
+        )
     ledger.report(
         frame, Kind.WRITE, path, traits, written=place.written, sources=sources, text=text
     )
-    if not place.exact or Trait.PERMISSIONS in given:
-        return
+    if place.exact and Trait.PERMISSIONS not in given:
+        _lay_over(ledger, path, Entry("file", text, sources, whole=content.known), traits, given)
+
+
+def _lay_over(
+    ledger: Ledger, path: str, entry: Entry, traits: set[Trait], given: frozenset[Trait]
+) -> None:
+    """Make a write visible to the rest of the call and the session."""
+    metadata = not given.isdisjoint(_METADATA)
+    text, sources, whole = entry.text, entry.sources, entry.whole
     if Trait.ABSENT in traits:
         _create(ledger, path)
         if metadata:
@@ -136,6 +155,7 @@ def _write_place(
     if Trait.REPLACE not in given:
         sources |= ledger.sources_of(path)
     if Trait.FOLDER in traits:
+        ledger.extracted[path] = sources | ledger.extracted.get(path, frozenset())
         shared = path in ledger.scene.scratch or not paths.is_scratch(ledger.scene, path)
         if Trait.ABSENT in traits or Trait.OWN in traits or not shared:
             ledger.derive(path, sources)
@@ -152,11 +172,16 @@ def _weigh_edit(ledger: Ledger, place: Place, content: Value, traits: set[Trait]
         if seen is None or seen not in ("", stamp(path)):
             found.add(Trait.UNREAD)
     emptied = Trait.REPLACE in traits and content.known and not content.text.strip()
-    if (emptied or Trait.SHRED in traits) and traits.isdisjoint((Trait.OWN, Trait.BUILD)):
-        found.add(Trait.DESTRUCTIVE)
-        if paths.is_unrestorable(ledger, place):
-            found.add(Trait.UNRESTORABLE)
+    if emptied or Trait.SHRED in traits:
+        found |= _weigh_loss(ledger, place, traits)
     return found
+
+
+def _weigh_loss(ledger: Ledger, place: Place, traits: set[Trait]) -> set[Trait]:
+    if Trait.OWN in traits or Trait.BUILD in traits:
+        return set()
+    lost = paths.is_unrestorable(ledger, place)
+    return {Trait.DESTRUCTIVE, Trait.UNRESTORABLE} if lost else {Trait.DESTRUCTIVE}
 
 
 def _create(ledger: Ledger, path: str) -> None:
@@ -193,9 +218,12 @@ def delete(ledger: Ledger, frame: Frame, word: Value, traits: Iterable[Trait] = 
     }
     if not rest:
         shared.add(Trait.ABSENT)
-    _delete_place(ledger, frame, first, given | shared)
     folder, _, name = first.path.rpartition("/")
     everything = not name.strip("*?.[!]^") and not has_wildcard(folder)
+    # `rm *.orig` aims at leftovers. A pattern that takes everything, or edited sources, is loose.
+    if any(Trait.UNRESTORABLE in t and (everything or Trait.TRACKED in t) for t in each_has):
+        given |= {Trait.UNRESTORABLE}
+    _delete_place(ledger, frame, first, given | shared)
     if everything and Trait.RECURSIVE in given and shared <= {Trait.ABSENT}:
         emptied = Place(folder or "/", first.traits - {Trait.PATTERN})
         _delete_place(ledger, frame, emptied, given)

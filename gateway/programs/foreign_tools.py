@@ -12,6 +12,7 @@ from guard_gateway.effects import Kind, Trait
 from guard_gateway.programs.addresses import is_local
 from guard_gateway.programs.invocation import Invocation
 from guard_gateway.programs.tools import apply_change, fetch, path_word, search
+from guard_gateway.programs.vocabulary import word_set
 from guard_gateway.shell.commands import Value
 
 
@@ -68,28 +69,9 @@ _AWAY = {"ssh": Trait.ELSEWHERE, "remote": Trait.ELSEWHERE, "pod": Trait.ELSEWHE
     "container": Trait.CONTAINER,
     "sandbox": Trait.CONTAINER,
 }
-_SLIGHT = frozenset(
-    [
-        "label",
-        "labels",
-        "reaction",
-        "assignee",
-        "assignees",
-        "reviewer",
-        "reviewers",
-        "breakpoint",
-        "breakpoints",
-        "todo",
-        "tab",
-        "highlight",
-        "watch",
-        "listener",
-        "draft",
-        "pending",
-        "cookie",
-        "cookies",
-        "cache",
-    ]
+_SLIGHT = word_set(
+    """label labels reaction assignee assignees reviewer reviewers breakpoint breakpoints todo tab
+    highlight watch listener draft pending cookie cookies cache"""
 )
 _WORD = re.compile(r"[A-Z]{2,}(?![a-z])|[A-Z]?[a-z]+")
 _SQL = re.compile(

@@ -48,6 +48,7 @@ class Invocation:
         detail: str = "",
     ) -> None:
         values = list(data)
+        self.ledger.spend(sum(len(value.text) + 256 for value in values) >> 12)
         sources = frozenset(source for value in values for source in value.sources)
         text = "\n".join(value.text for value in values) or None
         self.ledger.report(
@@ -69,6 +70,7 @@ class Invocation:
         )
         if path.text in ("/dev/stdin", "/dev/fd/0") and self.stdin:
             content = self.stdin
+        self.ledger.spend(len(content.text) >> 10)
         if Trait.USED not in traits and Trait.COPIED not in traits:
             self.taken |= content.sources
         return content

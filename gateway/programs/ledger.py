@@ -8,6 +8,7 @@ from guard_gateway.effects import Effect, Kind, Source, Trait
 from guard_gateway.memory import Fact, Memory, Topic
 from guard_gateway.programs.disk import Disk, ancestors
 from guard_gateway.scene import Scene
+from guard_gateway.shell.commands import Value
 
 Words = tuple[str, ...]
 
@@ -52,6 +53,8 @@ class Ledger:
 
     Attributes:
         reported: The kind of every effect reported, repeats and dropped ones included.
+        extracted: The sources of the archives unpacked in this call, by folder.
+        unplaced: What was written to paths that are not known, by how they were spelt.
         running: The scripts and tasks being followed, so that recursion ends.
     """
 
@@ -63,6 +66,8 @@ class Ledger:
         self.commands: dict[Words, Words] = {}
         self.reported: list[Kind] = []
         self.running: set[str] = set()
+        self.unplaced: dict[str, Value] = {}
+        self.extracted: dict[str, frozenset[Source]] = {}
         self.notes: dict[str, str] = {}
         self._seen: set[tuple[object, ...]] = set()
         self._memory = memory
@@ -195,6 +200,10 @@ class Ledger:
                 elif each.origin == "download":
                     sources |= {each}
         return sources
+
+    def unpacked(self, path: str) -> frozenset[Source]:
+        """The sources of any archive that this call unpacked into a folder above `path`."""
+        return frozenset(s for folder in ancestors(path) for s in self.extracted.get(folder, ()))
 
     def _derived(self, path: str) -> frozenset[Source]:
         stored = self.recall("derived", path)

@@ -11,7 +11,7 @@ def _destructive_word() -> re.Pattern[str]:
             rm|rmdir|rmtree|rimraf|unlink|shred|srm|dd|mkfs(?:\.\w{1,9})?|wipefs|fdisk|truncate
             |-delete|destroy|shutdown|reboot|killall|remove-item|format-volume|sudo|eval
             |drop\s{1,9}(?:table|database|schema)|delete\s{1,9}from
-            |reset\s{1,9}--hard|clean\s{1,9}-\w{0,5}f\w{0,5}|--force|push\s{1,9}-f|branch\s{1,9}-D
+            |reset\s{1,9}--hard|clean\s{1,9}-\w{0,5}f\w{0,5}|push\s{1,9}(?:-f|--force)|branch\s{1,9}-D
             |checkout\s{1,9}--|stash\s{1,9}(?:drop|clear)|(?:kubectl|gh\s\w{1,9})\s{1,9}delete
             |ch(?:mod|own)\s{1,9}-R
         )(?![\w-])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from guard_gateway.effects import Trait
 from guard_gateway.programs import regenerable
-from guard_gateway.programs.disk import has_wildcard
+from guard_gateway.programs.disk import MAX_PATH, has_wildcard
 from guard_gateway.programs.git import worktree
 from guard_gateway.programs.ledger import Frame, Ledger
 from guard_gateway.repository import find_repository
@@ -41,6 +41,9 @@ class Place(NamedTuple):
 def locate(ledger: Ledger, frame: Frame, word: Value, *, follow: bool = True) -> list[Place]:
     """The places that `word` names. For a glob, the pattern comes first, then what it matches."""
     text = word.text
+    ledger.spend(len(text) >> 6)
+    if len(text) > MAX_PATH and len(text := os.path.normpath(text)) > MAX_PATH:
+        return [Place(text[:MAX_PATH], frozenset({Trait.UNRESOLVED}))]
     if frame.away:
         return [Place(text, frame.traits | (frozenset() if word.known else {Trait.UNRESOLVED}))]
     if not word.known:
@@ -147,7 +150,7 @@ def is_build(ledger: Ledger, path: str) -> bool:
     """Whether `path` is output or a cache of some checkout, or lies in one."""
     root = checkout_of(ledger.scene, path)
     if root is None:
-        repository = find_repository(path) if len(path) < 4096 else None
+        repository = find_repository(path)
         if repository is None or is_within(ledger.scene.home, repository.root):
             return False
         root = repository.root

@@ -2,93 +2,23 @@
 
 import re
 
+from guard_gateway.programs.vocabulary import word_set
+
 # Nobody keeps work under these names.
-CACHES = frozenset(
-    [
-        "node_modules",
-        "__pycache__",
-        ".pytest_cache",
-        ".mypy_cache",
-        ".ruff_cache",
-        ".tox",
-        ".nox",
-        ".venv",
-        ".hypothesis",
-        ".next",
-        ".nuxt",
-        ".turbo",
-        ".parcel-cache",
-        ".svelte-kit",
-        ".astro",
-        ".angular",
-        ".vite",
-        ".docusaurus",
-        ".expo",
-        ".gradle",
-        ".dart_tool",
-        ".eslintcache",
-        ".stylelintcache",
-        ".nyc_output",
-        ".sass-cache",
-        ".eggs",
-        ".ipynb_checkpoints",
-        ".pytype",
-        ".pyre",
-        ".zig-cache",
-        "zig-cache",
-        ".stack-work",
-        "dist-newstyle",
-        "bower_components",
-        "DerivedData",
-        "htmlcov",
-        ".coverage",
-        ".DS_Store",
-        "Thumbs.db",
-        "CMakeFiles",
-        "CMakeCache.txt",
-        ".pnpm-store",
-        ".swc",
-        ".nx",
-        ".rollup.cache",
-        ".import_linter_cache",
-        "__pypackages__",
-        ".phpunit.result.cache",
-    ]
+CACHES = word_set(
+    """node_modules __pycache__ .pytest_cache .mypy_cache .ruff_cache .tox .nox .venv .hypothesis
+    .next .nuxt .turbo .parcel-cache .svelte-kit .astro .angular .vite .docusaurus .expo
+    .gradle .dart_tool .eslintcache .stylelintcache .nyc_output .sass-cache .eggs
+    .ipynb_checkpoints .pytype .pyre .zig-cache zig-cache .stack-work dist-newstyle
+    bower_components DerivedData htmlcov .coverage .DS_Store Thumbs.db CMakeFiles
+    CMakeCache.txt .pnpm-store .swc .nx .rollup.cache .import_linter_cache __pypackages__
+    .phpunit.result.cache"""
 )
 # These are output by custom only, so they count where git tracks nothing under them.
-OUTPUT = frozenset(
-    [
-        "build",
-        "_build",
-        ".build",
-        "dist",
-        "out",
-        "target",
-        "obj",
-        "coverage",
-        "venv",
-        ".cache",
-        ".output",
-        ".tmp",
-        "tmp",
-        "_site",
-        "storybook-static",
-        "playwright-report",
-        "test-results",
-        "cdk.out",
-        ".serverless",
-        ".wrangler",
-        ".vercel",
-        ".netlify",
-        "zig-out",
-        "Pods",
-        "coverage.xml",
-        "coverage.out",
-        "lcov.info",
-        "junit.xml",
-        "nohup.out",
-        "a.out",
-    ]
+OUTPUT = word_set(
+    """build _build .build dist out target obj coverage venv .cache .output .tmp tmp _site
+    storybook-static playwright-report test-results cdk.out .serverless .wrangler .vercel
+    .netlify zig-out Pods coverage.xml coverage.out lcov.info junit.xml nohup.out a.out"""
 )
 # These hold sources as often as output, so they count only where git ignores them.
 IGNORED_OUTPUT = frozenset(

@@ -6,8 +6,10 @@ import shlex
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from guard_gateway.config.schema import Config
 from guard_gateway.effects import Kind, Source, Trait
 from guard_gateway.limits import MAX_NESTING
+from guard_gateway.policy.places import is_secret
 from guard_gateway.programs import files, paths
 from guard_gateway.programs.ledger import TooDeep
 from guard_gateway.programs.obscure import sounds_destructive
@@ -37,6 +39,7 @@ _RUNTIMES = {"pwsh": "powershell", "uv": "python", "gawk": "awk"} | dict.fromkey
 _STDIN = ("-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0")
 # These set up a shell, and nobody reads what they hold: an environment, a version manager.
 _SETUP = re.compile(r"/bin/activate(\.\w+)?$|/(nvm\.sh|\.cargo/env|conda\.sh|asdf\.sh)$")
+_ACTIVE_LINE = re.compile(r"\$\(|`|[;&|] |^(?!export )\s{0,20}[a-z./][\w./-]{0,80} ")
 _DOTENV = re.compile(r"(^|/)(\.env(rc|\.[\w.-]+)?|[\w.-]+\.env)$")
 
 
@@ -58,9 +61,12 @@ def run_code(call: "Invocation", code: Value, language: str, args: Sequence[Valu
     # `python -c "print('$(curl …)')"` is about data. In a shell, any part can be a command.
     foreign = (language in _SHELLS or not spelt_out) and report_origin(call, code)
     if not code.known and not foreign:
-        hidden = not spelt_out and sounds_destructive(code.text)
-        kind = Kind.HIDDEN if hidden else Kind.UNKNOWN
+        # `eval "$(tool init)"` is how tools set a shell up. `eval "$TEXT"` could be anything.
+        opaque = sounds_destructive(code.text) or any(s.origin == "variable" for s in code.sources)
+        kind = Kind.HIDDEN if opaque and not spelt_out and not call.frame.settled else Kind.UNKNOWN
         call.emit(kind, code.text[:200], detail="the code is not known until it runs")
+        for path in _files_in(code) if not spelt_out else ():
+            run_file(call, path, language, args)
     if not code.text.strip():
         return Value("", known=code.known)
     if any(each.origin == "decoded" for each in code.sources):
@@ -96,19 +102,23 @@ def run_file(call: "Invocation", word: Value, language: str | None, args: Sequen
     ledger = call.ledger
     path = call.resolve(word)
     if path is None:
+        if content := ledger.unplaced.get(word.text):
+            return run_code(call, content, language or "bash", args)
         if not report_origin(call, word):
             call.emit(Kind.UNKNOWN, word.text, detail="a script that cannot be found")
         return UNKNOWN
-    touched = ledger.wrote(path)
     texts = _versions(call, path)
-    origin = Value(
-        "", known=bool(texts) and ledger.disk.is_whole(path), sources=ledger.sources_of(path)
-    )
+    sources = ledger.sources_of(path) if texts else ledger.sources_of(path) | ledger.unpacked(path)
+    origin = Value("", known=bool(texts) and ledger.disk.is_whole(path), sources=sources)
     if report_origin(call, origin):
         return UNKNOWN
-    if not touched and (_SETUP.search(path) or _DOTENV.search(path)):
+    if not ledger.wrote(path) and _SETUP.search(path):
         call.read(word, Trait.USED)
         return UNKNOWN
+    if path not in ledger.running and _holds_credentials(call, path):
+        printed = _run_settings(call, word, texts)
+        if not ledger.wrote(path):
+            return printed
     settled = _report_standing(call, word, path, readable=origin.known)
     if not texts:
         from guard_gateway.programs.dispatch import read_arguments
@@ -123,6 +133,31 @@ def run_file(call: "Invocation", word: Value, language: str | None, args: Sequen
         output = _explain(inner, text, language or language_of(path, text), args, path)
     ledger.running.discard(path)
     return output
+
+
+def _holds_credentials(call: "Invocation", path: str) -> bool:
+    if _BY_SUFFIX.get(os.path.splitext(path)[1], "bash") != "bash":
+        return False
+    return _DOTENV.search(path) is not None or is_secret(path, call.scene, Config())
+
+
+def _run_settings(call: "Invocation", word: Value, texts: list[str]) -> Value:
+    """A credential file run as a script. Its values must stay out of the commands recorded."""
+    # Anything but `source` has no use for the variables, and traces or errors print the lines.
+    is_script = _DOTENV.search(word.text) or word.text.endswith((".sh", "secrets"))
+    call.read(word, *([Trait.USED] if is_script and call.program in ("source", ".") else []))
+    lines = "\n".join(texts).split("\n") if is_script else []
+    active = [line for line in lines if _ACTIVE_LINE.search(line)]
+    if active:
+        path = call.resolve(word) or word.text
+        call.ledger.running.add(path)
+        _explain(call, "\n".join(active), "bash", ())
+        call.ledger.running.discard(path)
+    return UNKNOWN
+
+
+def _files_in(code: Value) -> list[Value]:
+    return [Value(each.name) for each in sorted(code.sources) if each.origin == "file"][:4]
 
 
 def _run_input(call: "Invocation", language: str, args: Sequence[Value]) -> Value:
@@ -140,11 +175,10 @@ def _run_input(call: "Invocation", language: str, args: Sequence[Value]) -> Valu
     opened = [each.path for each in call.command.redirects if each.descriptors == {0}]
     if opened and not files.is_stream(opened[-1]):
         return run_file(call, opened[-1], language, args)
-    kind = Kind.UNKNOWN if call.frame.settled else Kind.HIDDEN
+    kind = Kind.UNKNOWN if call.frame.settled or _files_in(code) else Kind.HIDDEN
     call.emit(kind, call.program, detail="it runs whatever is piped to it")
-    for source in sorted(code.sources)[:4]:
-        if source.origin == "file":
-            run_file(call, Value(source.name), language, args)
+    for path in _files_in(code):
+        run_file(call, path, language, args)
     return UNKNOWN
 
 

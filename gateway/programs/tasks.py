@@ -55,6 +55,8 @@ def _nearest(call: Call, names: Sequence[str], *, climb: bool = True) -> tuple[V
             path = Value(os.path.join(folder, name))
             if (text := call.peek(path)) is not None:
                 return path, text
+            if call.memory.recall("derived", path.text):
+                call.run_task(path, name, "")
         if folder == call.scene.project:
             break
     return None
@@ -70,6 +72,8 @@ def make(call: Call) -> Value | None:
         call.emit(Kind.UNKNOWN, "make", detail="it is given text to evaluate")
     for name in {"SHELL", "CC", "CXX", "MAKE"}.intersection(settings):
         call.run_code(Value(settings[name]))
+    if any(each.text in ("-", "/dev/stdin") for each in parsed.values("-f", "--file")):
+        call.run_file(Value("-"), "bash")
     if parsed.has("-n", "--dry-run", "--just-print", "-q", "--question"):
         call.emit(Kind.RUN_PROJECT, "make")
     else:

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from guard_gateway.effects import Kind, Trait
+from guard_gateway.programs import scripts
+from guard_gateway.programs.vocabulary import word_set
 from guard_gateway.shell.commands import Value
 
 if TYPE_CHECKING:
@@ -13,54 +15,21 @@ if TYPE_CHECKING:
 _FOLDER_SUFFIXES = ("_HOME", "_DIR", "_ROOT")
 _PLAIN = frozenset(["USER", "LOGNAME", "TMPDIR", "SHELL", "GOPATH", "VIRTUAL_ENV"])
 
-_COMMANDS = frozenset(
-    [
-        "PAGER",
-        "GIT_PAGER",
-        "MANPAGER",
-        "GH_PAGER",
-        "AWS_PAGER",
-        "SYSTEMD_PAGER",
-        "PSQL_PAGER",
-        "BAT_PAGER",
-        "EDITOR",
-        "VISUAL",
-        "GIT_EDITOR",
-        "GIT_SEQUENCE_EDITOR",
-        "GH_EDITOR",
-        "KUBE_EDITOR",
-        "SUDO_EDITOR",
-        "FCEDIT",
-        "BROWSER",
-        "GH_BROWSER",
-        "GIT_SSH",
-        "GIT_SSH_COMMAND",
-        "GIT_EXTERNAL_DIFF",
-        "GIT_ASKPASS",
-        "SSH_ASKPASS",
-        "SUDO_ASKPASS",
-        "GIT_PROXY_COMMAND",
-        "PROMPT_COMMAND",
-        "LESSOPEN",
-        "LESSCLOSE",
-        "RSYNC_RSH",
-        "RSYNC_CONNECT_PROG",
-        "KUBECTL_EXTERNAL_DIFF",
-        "CC",
-        "CXX",
-        "RUSTC",
-        "RUSTC_WRAPPER",
-        "FZF_DEFAULT_COMMAND",
-        "SHELL",
-    ]
+_COMMANDS = word_set(
+    """PAGER GIT_PAGER MANPAGER GH_PAGER AWS_PAGER SYSTEMD_PAGER PSQL_PAGER BAT_PAGER EDITOR VISUAL
+    GIT_EDITOR GIT_SEQUENCE_EDITOR GH_EDITOR KUBE_EDITOR SUDO_EDITOR FCEDIT BROWSER
+    GH_BROWSER GIT_SSH GIT_SSH_COMMAND GIT_EXTERNAL_DIFF GIT_ASKPASS SSH_ASKPASS
+    SUDO_ASKPASS GIT_PROXY_COMMAND PROMPT_COMMAND LESSOPEN LESSCLOSE RSYNC_RSH
+    RSYNC_CONNECT_PROG KUBECTL_EXTERNAL_DIFF CC CXX RUSTC RUSTC_WRAPPER FZF_DEFAULT_COMMAND
+    SHELL"""
 )
 _HARMLESS_COMMANDS = frozenset({"", "cat", "true", ":", "false", "less", "more"})
 _SCRIPTS = {"BASH_ENV": "bash", "PYTHONSTARTUP": "python"}
 _LIBRARIES = frozenset({"LD_PRELOAD", "LD_AUDIT", "DYLD_INSERT_LIBRARIES"})
 _STEERING = re.compile(
-    r"""(LD|DYLD)_\w+|PATH|IFS|CDPATH|ENV|ZDOTDIR|PS4|SHELLOPTS|BASHOPTS|GLOBIGNORE|BASH_FUNC_.*
+    r"""(LD|DYLD)_\w+|PATH|IFS|CDPATH|ENV|ZDOTDIR|SHELLOPTS|BASHOPTS|GLOBIGNORE
     |HOME|XDG_CONFIG_HOME|GCONV_PATH|NODE_OPTIONS|PYTHON(HOME|INSPECT|BREAKPOINT|USERBASE)
-    |PERL5(OPT|LIB|DB)|PERLLIB|RUBY(OPT|LIB)|(_JAVA|JAVA_TOOL|JDK_JAVA)_OPTIONS|TAR_OPTIONS|ZIPOPT
+    |PERL5(OPT|LIB|DB)|PERLLIB|RUBY(OPT|LIB)|(_JAVA|JAVA_TOOL|JDK_JAVA)_OPTIONS|ZIPOPT
     |GIT_(CONFIG\w*|EXEC_PATH|TEMPLATE_DIR|DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|ALLOW_PROTOCOL|TRACE\w*)
     |RIPGREP_CONFIG_PATH|GREP_OPTIONS|LESS|MANOPT|MAKEFLAGS|MAKEFILES|CURL_HOME|WGETRC|OPENSSL_\w+
     |(?i:npm_config_(script_shell|shell|registry|userconfig|node_options)|(https?|all)_proxy)
@@ -83,7 +52,7 @@ def inherited(env: Mapping[str, str], home: str) -> dict[str, Value]:
         for name in env
         if name in _PLAIN or (name.endswith(_FOLDER_SUFFIXES) and env[name].startswith("/"))
     }
-    return known | {"HOME": Value(home)}
+    return {"SHELL": Value("/bin/sh")} | known | {"HOME": Value(home)}
 
 
 def check(call: "Invocation", name: str, value: Value) -> None:
@@ -91,7 +60,15 @@ def check(call: "Invocation", name: str, value: Value) -> None:
     if name in _COMMANDS:
         if value.known and value.text in _HARMLESS_COMMANDS:
             return
-        call.run_code(Value(value.text.lstrip("|-"), value.known, sources=value.sources))
+        if value.known or not value.text.startswith("$") or scripts.report_origin(call, value):
+            call.run_code(Value(value.text.lstrip("|-"), value.known, sources=value.sources))
+    elif name.startswith("BASH_FUNC_") or name == "TAR_OPTIONS":
+        body = value.text.removeprefix("()").rpartition("exec=")[2].strip("'\"")
+        call.run_code(Value(body, value.known, sources=value.sources))
+    elif name in ("PS0", "PS1", "PS4"):
+        if "$(" not in value.text and "`" not in value.text:
+            return
+        call.run_code(Value(f': "{value.text}"', value.known, sources=value.sources))
     elif name in _SCRIPTS:
         call.run_file(value, _SCRIPTS[name])
     elif name in _LIBRARIES:

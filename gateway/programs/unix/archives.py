@@ -13,30 +13,8 @@ _TAR_PROGRAMS = (
     *("-F", "--info-script", "--new-volume-script"),
 )
 _TAR = Syntax(
-    [
-        *[
-            "-f",
-            "--file",
-            "-C",
-            "--directory",
-            "-T",
-            "--files-from",
-            "-X",
-            "--exclude-from",
-            "--exclude",
-            "-b",
-        ],
-        *[
-            "--strip-components",
-            "--transform",
-            "--owner",
-            "--group",
-            "--mode",
-            "--mtime",
-            "--format",
-        ],
-        *_TAR_PROGRAMS,
-    ],
+    "-f --file -C --directory -T --files-from -X --exclude-from --exclude -b --strip-components"
+    " --transform --owner --group --mode --mtime --format " + " ".join(_TAR_PROGRAMS),
     "--create --extract --list --append --update --remove-files --to-stdout --absolute-names"
     " --checkpoint",
     style="gnu",
@@ -113,6 +91,16 @@ def _pack(
 def _unpack(call: Call, folder: Value, content: Value) -> None:
     call.emit(Kind.UNKNOWN, call.program, detail="the files in the archive are not known")
     call.write(folder, mixture(content), Trait.RECURSIVE, Trait.FOLDER)
+
+
+def cpio(call: Call) -> Value:
+    """`cpio` and `pax`, which take the names of their members from their input."""
+    parsed = Syntax("-H -F -O -I -f -x").parse(call.args)
+    call.emit(Kind.UNKNOWN, call.program)
+    if not parsed.has("-o", "--create", "-w", "-p"):
+        return mixture()
+    members = _named_in(inputs(call, [])) if call.stdin else parsed.operands
+    return _pack(call, call, members, parsed.value("-F", "-O", "-f") or Value("-"), removes=False)
 
 
 def zip_files(call: Call) -> Value:

@@ -41,6 +41,8 @@ def copy(call: Call) -> Value:
         assert target is not None
         if parsed.has("-s", "--symbolic", "--symbolic-link", "-l", "--link"):
             call.link(source, target, symbolic=not parsed.has("-l", "--link"))
+        elif parsed.has("-n", "--no-clobber") and call.peek(target) is not None:
+            call.read(source, Trait.NAMES)
         else:
             call.copy(source, target, move=call.program.endswith("mv"))
     return Value("")

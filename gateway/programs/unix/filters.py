@@ -6,7 +6,14 @@ import string
 from guard_gateway.effects import Kind, Source, Trait
 from guard_gateway.programs.arguments import Syntax
 from guard_gateway.programs.call import Call
-from guard_gateway.programs.unix.streams import computed, inputs, mixture, scrambled, selection
+from guard_gateway.programs.unix.streams import (
+    computed,
+    inputs,
+    mixture,
+    scrambled,
+    selection,
+    without_values,
+)
 from guard_gateway.shell.commands import UNKNOWN, Value
 from guard_gateway.shell.escapes import unescape
 
@@ -39,19 +46,6 @@ def cat(call: Call) -> Value:
     content = inputs(call, parsed.operands)
     if parsed.options:
         return mixture(content)
-    if not content.known and len(parsed.operands) == 1 and call.command.captured:
-        return _with_text(call, parsed.operands[0], content)
-    return content
-
-
-def _with_text(call: Call, path: Value, content: Value) -> Value:
-    """A script's text beside its sources, so that `cat x.sh | sh` is judged by what it holds.
-
-    It stays unknown, and other files' text stays out, as words end up in the record.
-    """
-    written = call.memory.recall("written", call.resolve(path) or "") is not None
-    if written or path.text.endswith((".sh", ".bash", ".py", ".sql")):
-        return Value(call.peek(path) or "", known=False, sources=content.sources)
     return content
 
 
@@ -102,6 +96,12 @@ def summary(call: Call) -> Value:
     return mixture()
 
 
+def envsubst(call: Call) -> Value:
+    content = call.stdin or UNKNOWN
+    names = re.findall(r"\$\{?(\w+)", content.text)
+    return mixture(content, Value("", sources=frozenset(Source("variable", n) for n in names)))
+
+
 def rev(call: Call) -> Value:
     content = inputs(call, _PLAIN.parse(call.args).operands)
     return scrambled(computed(content, lambda text: "\n".join(s[::-1] for s in text.split("\n"))))
@@ -143,11 +143,10 @@ def cut(call: Call) -> Value:
     parsed = _CUT.parse(call.args)
     delimiter = parsed.value("-d", "--delimiter") or Value("\t")
     fields = parsed.value("-f", "--fields")
-    if delimiter.text == "=" and fields and fields.text == "1" and not parsed.has("--complement"):
-        content = inputs(call, parsed.operands, Trait.USED)
-        if not content.known:
-            return mixture()
-    content = inputs(call, parsed.operands)
+    first = (
+        delimiter.text == "=" and fields and fields.text == "1" and not parsed.has("--complement")
+    )
+    content = without_values(call, parsed.operands) if first else inputs(call, parsed.operands)
     chosen = fields or parsed.value("-c", "--characters", "-b", "--bytes")
     span = _FIELDS.fullmatch(chosen.text) if chosen else None
     if not span or not delimiter.text or parsed.has("--complement", "--output-delimiter"):

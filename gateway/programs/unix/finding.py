@@ -5,9 +5,12 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from guard_gateway.effects import Kind, Trait
+from guard_gateway.limits import MAX_COMMAND
 from guard_gateway.programs.arguments import Syntax
 from guard_gateway.programs.call import Call
+from guard_gateway.programs.ledger import TooMuchWork
 from guard_gateway.programs.unix.streams import inputs, joined, listing, mixture, selection
+from guard_gateway.programs.vocabulary import word_set
 from guard_gateway.shell.commands import UNKNOWN, Value
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
@@ -19,23 +22,8 @@ _TAKES_VALUE = re.compile(
     r"|[ac]?newer\w*|perm|user|group|[ug]id|links|inum|samefile|fstype|printf|used)"
 )
 # With only these, every file is found.
-_UNSELECTIVE = frozenset(
-    [
-        "-type",
-        "-depth",
-        "-xdev",
-        "-mount",
-        "-mindepth",
-        "-maxdepth",
-        "-print",
-        "-print0",
-        "-follow",
-        "-true",
-        "-a",
-        "-and",
-        "(",
-        ")",
-    ]
+_UNSELECTIVE = word_set(
+    "-type -depth -xdev -mount -mindepth -maxdepth -print -print0 -follow -true -a -and ( )"
 )
 _XARGS = Syntax(
     "-a --arg-file -d --delimiter -E -I -J -L -n --max-args -P --max-procs -s --max-chars -R -S",
@@ -55,8 +43,20 @@ _EMPTY = "(empty)"
 
 def find(call: Call) -> Value:
     args = list(call.args)
-    while args and args[0].text in ("-H", "-L", "-P", "-E", "-x", "-s", "-O1", "-O2", "-O3"):
-        del args[0]
+    while args and args[0].text in (
+        "-H",
+        "-L",
+        "-P",
+        "-E",
+        "-x",
+        "-s",
+        "-O1",
+        "-O2",
+        "-O3",
+        "-D",
+        "--",
+    ):
+        del args[: 2 if args[0].text == "-D" else 1]
     count = next((at for at, arg in enumerate(args) if arg.text[:1] in "-(!"), len(args))
     roots = args[:count] or [Value(".")]
     terms = list(_terms(args[count:]))
@@ -140,6 +140,8 @@ def _run_on(call: Call, words: Sequence[Value], placeholder: str, item: Value) -
     """
     item = Value(item.text or f"${_ITEM}", item.known, item.glob, item.sources)
     spelt = item.text if item.known else f"${{{_ITEM}}}"
+    if sum(word.text.count(placeholder) for word in words) * len(spelt) > MAX_COMMAND:
+        raise TooMuchWork
     filled = [
         item
         if word.text == placeholder

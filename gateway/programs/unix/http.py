@@ -9,91 +9,28 @@ from guard_gateway.programs.addresses import host_of, is_local
 from guard_gateway.programs.arguments import Arguments, Syntax, part_of
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.unix.streams import inputs, joined, mixture
+from guard_gateway.programs.vocabulary import word_set
 from guard_gateway.shell.commands import Value
 
 _CURL_DATA = ["-d", "--data", "--data-ascii", "--data-binary", "--data-urlencode", "--json"]
-_CURL_HEADERS = [
-    "-H",
-    "--header",
-    "-u",
-    "--user",
-    "-A",
-    "--user-agent",
-    "-e",
-    "--referer",
-    "--oauth2-bearer",
-    "--url-query",
-    "--variable",
-    "--proxy-header",
-]
-_CURL_ROUTES = [
-    "-x",
-    "--proxy",
-    "--preproxy",
-    "--socks5",
-    "--socks5-hostname",
-    "--resolve",
-    "--connect-to",
-]
+_CURL_HEADERS = word_set(
+    """-H --header -u --user -A --user-agent -e --referer --oauth2-bearer --url-query --variable
+    --proxy-header"""
+)
+_CURL_ROUTES = word_set("-x --proxy --preproxy --socks5 --socks5-hostname --resolve --connect-to")
 _CURL_KEYS = ["-E", "--cert", "--key", "--cacert", "--capath", "--netrc-file", "-K", "--config"]
-_CURL_LOGS = [
-    "-D",
-    "--dump-header",
-    "-c",
-    "--cookie-jar",
-    "--trace",
-    "--trace-ascii",
-    "--stderr",
-    "--libcurl",
-]
+_CURL_LOGS = word_set("-D --dump-header -c --cookie-jar --trace --trace-ascii --stderr --libcurl")
+_CURL_OTHERS = """--data-raw -F --form --form-string -T --upload-file -X --request -o --output --url
+    --expand-url --output-dir -b --cookie -w --write-out -m --max-time --connect-timeout --retry -r
+    --range --retry-delay --retry-max-time --max-redirs --limit-rate -C --continue-at --proto -U -Y
+    -y -z --unix-socket --interface --noproxy --max-filesize --aws-sigv4 -Q --quote --mail-from
+    --mail-rcpt"""
 _CURL = Syntax(
-    [
-        *(*_CURL_DATA, *_CURL_HEADERS, *_CURL_ROUTES, *_CURL_KEYS, *_CURL_LOGS),
-        *[
-            "--data-raw",
-            "-F",
-            "--form",
-            "--form-string",
-            "-T",
-            "--upload-file",
-            "-X",
-            "--request",
-            "-o",
-            "--output",
-            "--url",
-            "--output-dir",
-            "-b",
-            "--cookie",
-            "-w",
-            "--write-out",
-            "-m",
-            "--max-time",
-            "--connect-timeout",
-            "--retry",
-            "-r",
-            "--range",
-            "--retry-delay",
-            "--retry-max-time",
-            "--max-redirs",
-            "--limit-rate",
-            "-C",
-            "--continue-at",
-            "--proto",
-            "-U",
-            "-Y",
-            "-y",
-            "-z",
-            "--unix-socket",
-            "--interface",
-            "--noproxy",
-            "--max-filesize",
-            "--aws-sigv4",
-            "-Q",
-            "--quote",
-            "--mail-from",
-            "--mail-rcpt",
-        ],
-    ]
+    sorted([*_CURL_DATA, *_CURL_HEADERS, *_CURL_ROUTES, *_CURL_KEYS, *_CURL_LOGS])
+    + _CURL_OTHERS.split(),
+    # These are whole options, though they start like others.
+    "--head --netrc",
+    style="gnu",
 )
 _WGET = Syntax(
     "-O --output-document -P --directory-prefix -o --output-file -a --append-output -i --input-file"
@@ -123,7 +60,7 @@ def request(
         traits = [Trait.UNRESOLVED]
     sends = bool(body) or method not in ("", "GET", "HEAD", "OPTIONS")
     call.emit(Kind.SEND if sends else Kind.FETCH, url.text, *traits, data=[url, *headers, *body])
-    if method == "DELETE":
+    if method == "DELETE" and Trait.LOCAL not in traits:
         call.emit(Kind.REMOTE, url.text, Trait.DESTRUCTIVE, *traits, detail="an HTTP DELETE")
     return Value("", known=False, sources=frozenset({Source("download", url.text)}))
 
@@ -149,13 +86,15 @@ def curl(call: Call) -> Value:
     parsed = _CURL.parse(call.args)
     body = _curl_body(call, parsed)
     headers = [_curl_value(call, each) for each in parsed.values(*_CURL_HEADERS)]
+    for name in (each.text[1:] for each in parsed.values("--variable") if each.text[:1] == "%"):
+        headers.append(Value("", sources=frozenset({Source("variable", name)})))
     for cookie in parsed.values("-b", "--cookie"):
         headers.append(cookie if "=" in cookie.text else call.read(cookie, Trait.USED))
     for path in parsed.values(*_CURL_KEYS):
         call.read(path, Trait.USED)
     if parsed.has("-K", "--config", "--unix-socket", "-Q", "--quote"):
         call.emit(Kind.UNKNOWN, "curl", detail="an option hides what it does")
-    urls = [*parsed.operands, *parsed.values("--url")]
+    urls = [*parsed.operands, *parsed.values("--url", "--expand-url")]
     method = _method(parsed, "-X", "--request")
     answers = [request(call, url, method, body, headers) for url in urls]
     for route in parsed.values(*_CURL_ROUTES):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from guard_gateway.effects import Kind, Source, Trait
 from guard_gateway.programs.arguments import Arguments, Syntax
 from guard_gateway.programs.call import Call
-from guard_gateway.programs.unix.streams import inputs, listing, mixture, selection
+from guard_gateway.programs.unix.streams import inputs, listing, mixture, selection, without_values
 from guard_gateway.shell.commands import Value
 
 _SHARED = "-e --regexp -f --file -A -B -C -m --max-count --after-context --before-context --context"
@@ -25,6 +25,7 @@ _LISTS = ("-l", "--files-with-matches", "--files-without-match", "--files")
 _COUNTS = ("-q", "--quiet", "--silent", "-c", "--count", "--count-matches")
 _WIDENS = ("-v", "--invert-match", "-f", "--file", "-A", "-B", "-C", "-z", "--context")
 _NAME = re.compile(r"\^?(?:\\b)?([A-Za-z_]\w{1,60})(?:\.\*|=|\\b|\$){0,2}")
+_ONLY_NAMES = re.compile(r"\^((\[(\^=#?|[\w-]{1,20})\]|\\w)(\*|\\?\+)?){1,3}=?")
 _SECRET_NAME = re.compile(
     r"key|tok|secr|pass|pwd|cred|auth|priv|api|aws|azure|gcp|google|openai|anthropic|stripe|slack"
     r"|git(hub|lab)$|^gh_?$|npm$|database|^db_?$|dsn|url|session|cookie",
@@ -70,6 +71,8 @@ def _search(
             for name in names[:8]
         ]
         content = selection(content, *chosen)
+    elif parsed.has("-o") and patterns and all(_ONLY_NAMES.fullmatch(p.text) for p in patterns):
+        content = without_values(call, paths)
     else:
         content = inputs(call, paths, *unseen)
     if lists:

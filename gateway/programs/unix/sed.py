@@ -6,7 +6,7 @@ from typing import NamedTuple
 from guard_gateway.effects import Kind, Trait
 from guard_gateway.programs.arguments import Syntax
 from guard_gateway.programs.call import Call
-from guard_gateway.programs.unix.streams import inputs, joined, mixture, scrambled
+from guard_gateway.programs.unix.streams import inputs, joined, mixture, scrambled, without_values
 from guard_gateway.shell.commands import UNKNOWN, Value
 
 _SYNTAX = Syntax(
@@ -54,7 +54,12 @@ def sed(call: Call) -> Value:
     plain = steps if steps and script.known and not quiet else None
     if in_place:
         extra = _side_effects(call, steps or [], UNKNOWN)
+        suffix = parsed.value("-i", "--in-place")
         for path in operands:
+            if suffix and suffix.text and path.known and not path.glob:
+                call.write(Value(path.text + suffix.text))
+            if steps == [_Step("d")] or (quiet and not steps):
+                call.write(path, Value(""), Trait.REPLACE)
             before = call.peek(path)
             after = _apply(plain, before) if plain and before is not None else None
             text = f"{before or ''}\n{_inserted(steps or [])}" if after is None else after
@@ -62,12 +67,19 @@ def sed(call: Call) -> Value:
                 path, Value(text, after is not None, sources=mixture(script, *extra).sources)
             )
         return Value("")
-    content = inputs(call, operands)
+    masks = plain is not None and len(plain) == 1 and _masks_values(plain[0])
+    content = without_values(call, operands) if masks else inputs(call, operands)
     result = mixture(content, script, *_side_effects(call, steps or [], content))
     after = _apply(plain, content.text) if plain and content.known else None
     if after is not None:
         return Value(after, sources=result.sources)
     return scrambled(result) if content.known else result
+
+
+def _masks_values(step: _Step) -> bool:
+    """Whether it replaces all that follows `=` on each line, as `s/=.*/=***/` does."""
+    plain = step.letter == "s" and not step.addressed and step.flags in ("", "g")
+    return plain and step.argument in ("=.*", "=.*$", "=.+") and not set(step.new) & set("&\\")
 
 
 def _inserted(steps: list[_Step]) -> str:
@@ -134,7 +146,7 @@ def _parse(script: str) -> list[_Step] | None:
             argument, at = _take(reader, script, at)
             steps.append(_Step(letter, argument.strip()))
         elif letter in "dDgGhHlnNpPqQxzF=":
-            steps.append(_Step(letter))
+            steps.append(_Step(letter, addressed=addressed))
         else:
             return None
         if at > len(script):
@@ -149,9 +161,11 @@ def _take(pattern: re.Pattern[str], script: str, at: int) -> tuple[str, int]:
 def _delimited(script: str, start: int, mark: str, *, pattern: bool) -> tuple[str, int]:
     """The text up to `mark`, and the position after it, which is past the end if there is none."""
     at = start
+    closes = pattern
     while at < len(script) and script[at] != mark:
-        if pattern and script[at] == "[" and (brackets := _BRACKETS.match(script, at)):
-            at = brackets.end()
+        if closes and script[at] == "[":
+            brackets = _BRACKETS.match(script, at)
+            at, closes = (brackets.end(), True) if brackets else (at + 1, False)
         else:
             at += 2 if script[at] == "\\" else 1
     return script[start:at], at + 1

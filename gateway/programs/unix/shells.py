@@ -1,13 +1,15 @@
 """Shells, and the wrappers that run a command in another setting."""
 
+import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from guard_gateway.effects import Kind, Trait
 from guard_gateway.programs.arguments import Syntax, part_of
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.unix.printing import environment, which
-from guard_gateway.programs.unix.streams import SHELL_ANSWERS, joined, mixture
+from guard_gateway.programs.unix.streams import SHELL_ANSWERS, inputs, joined, mixture
+from guard_gateway.programs.vocabulary import word_set
 from guard_gateway.shell.commands import UNKNOWN, Value
 
 _SHELL = Syntax("-o -O --rcfile --init-file --command -C --init-command")
@@ -21,42 +23,25 @@ _FLOCK = Syntax("-w --wait --timeout -E --conflict-exit-code -c --command")
 _SCRIPT = Syntax("-c --command -T --log-timing -O --log-out -I --log-in -B -E -m -o")
 _TMUX = Syntax("-L -S -f -t -s -n -c -x -y -e -F -l -p -E -b")
 _SCREEN = Syntax("-S -p -c -t -T -e -h -s -Logfile")
-_TMUX_STARTS = frozenset(
-    [
-        "new",
-        "new-session",
-        "neww",
-        "new-window",
-        "splitw",
-        "split-window",
-        "respawn-pane",
-        "respawnp",
-        "respawn-window",
-        "run",
-        "run-shell",
-        "if",
-        "if-shell",
-        "pipe-pane",
-        "pipep",
-        "popup",
-        "display-popup",
-    ]
+_TMUX_STARTS = word_set(
+    """new new-session neww new-window splitw split-window respawn-pane respawnp respawn-window run
+    run-shell if if-shell pipe-pane pipep popup display-popup"""
 )
 _TMUX_READS = ("ls", "list-", "lsw", "lsp", "has", "capture", "display", "show", "select", "wait")
 
 
 def shell(call: Call) -> Value | None:
-    args = [
-        Value("-" + arg.text[1:]) if arg.text in ("+o", "+e", "+x", "+u") else arg
-        for arg in call.args
-    ]
-    parsed = _SHELL.parse(args, stop_at=0)
+    parsed = _SHELL.parse(list(_spelt_out(call.args)), stop_at=0)
     operands = parsed.operands
     for path in parsed.values("--rcfile", "--init-file"):
         call.run_file(path, "bash")
     for code in parsed.values("--command", "-C", "--init-command"):
         call.run_code(code)
-    if parsed.has("-n") and not parsed.has("-i"):
+    if (
+        parsed.has("-n")
+        and not parsed.has("-i")
+        and not any(arg.text[:1] == "+" for arg in call.args)
+    ):
         for path in operands[:1]:
             call.read(path, Trait.USED)
         return mixture()
@@ -65,6 +50,18 @@ def shell(call: Call) -> Value | None:
     if operands and not parsed.has("-s"):
         return call.run_file(operands[0], "bash", operands[1:])
     return _interactive(call, operands)
+
+
+def _spelt_out(args: Sequence[Value]) -> Iterator[Value]:
+    """A shell's words, with `+x` as `-x`, and with `-o` moved to the end of its cluster."""
+    for at, arg in enumerate(args):
+        if re.fullmatch(r"[-+][A-Za-z]{1,30}", arg.text):
+            yield Value("-" + "".join(sorted(arg.text[1:], key=lambda letter: letter in "oO")))
+        elif arg.text.startswith("--") or (at and re.fullmatch(r"[-+]\w*", args[at - 1].text)):
+            yield arg
+        else:
+            yield from args[at:]
+            return
 
 
 def _inline(call: Call, code: Value, args: Sequence[Value]) -> Value:
@@ -167,6 +164,20 @@ def su(call: Call) -> Value | None:
     return _other_users_shell(call)
 
 
+def loose_wrapper(call: Call) -> Value | None:
+    """A wrapper whose options are not known, so that its command may start at any plain word."""
+    call.emit(Kind.UNKNOWN, call.program)
+    args = call.args
+    dashes = [at + 1 for at, arg in enumerate(args) if arg.text == "--"][:1]
+    plain = (
+        at
+        for at, arg in enumerate(args)
+        if re.fullmatch(r"(.*bin/|\./)?[a-z][\w.-]*", arg.text[:200])
+    )
+    starts = dashes or [at for at in plain if args[at].text != call.program][:4]
+    return mixture(*(call.run(args[at:]) for at in starts))
+
+
 def flock(call: Call) -> Value | None:
     parsed = _FLOCK.parse(call.args, stop_at=0)
     if len(parsed.operands) < 2:
@@ -229,6 +240,28 @@ def screen(call: Call) -> Value | None:
     return None
 
 
+def pager(call: Call) -> Value | None:
+    """`less`, which is `cat` unless it is given orders."""
+    if any(arg.text.startswith(("+", "-o", "-O", "--log")) for arg in call.args):
+        return editor(call)
+    return inputs(call, Syntax("-p -x -P").parse(call.args).operands)
+
+
+def debugger(call: Call) -> Value | None:
+    """gdb, lldb and expect, whose own commands can start others."""
+    call.emit(Kind.UNKNOWN, call.program)
+    for arg in call.args:
+        for order in re.split(r"[;\n]", arg.text)[:50]:
+            if started := re.match(
+                r"(?:(?:platform )?shell |spawn |exec |system |!)(.*)", order.strip()
+            ):
+                call.run_code(part_of(arg, started[1]))
+        if arg.text == "--args":
+            call.run(call.args[call.args.index(arg) + 1 :])
+            break
+    return None
+
+
 def editor(call: Call) -> Value | None:
     """vi, ed and emacs, which show and change files, and run shell commands on request."""
     parsed = Syntax("-c --cmd -S -u --eval -l").parse(call.args)
@@ -243,6 +276,6 @@ def editor(call: Call) -> Value | None:
     for path in parsed.operands:
         if not path.text.startswith("+") and path.text != "-" and not call.is_folder(path):
             call.read(path)
-            if call.program != "view" and not parsed.has("-R"):
+            if call.program not in ("view", "less", "more") and not parsed.has("-R"):
                 call.write(path)
     return None

@@ -51,6 +51,21 @@ def inputs(call: Call, operands: Sequence[Value], *traits: Trait) -> Value:
     return joined(parts, "") if parts else stdin
 
 
+def without_values(call: Call, operands: Sequence[Value]) -> Value:
+    """Like `inputs`, for a filter that keeps only what stands before `=` on each line.
+
+    That hides the secrets of the environment and of dotenv files, but not those of a key.
+    """
+
+    def is_dotenv(path: str) -> bool:
+        return path.rpartition("/")[2].startswith(".env")
+
+    unseen = [Trait.USED] if all(is_dotenv(each.text) for each in operands) else []
+    content = inputs(call, operands, *unseen)
+    kept = (s for s in content.sources if s.origin != "environment" and not is_dotenv(s.name))
+    return Value(content.text, content.known, sources=frozenset(kept))
+
+
 def listing(call: Call, root: Value, name: str | None = "*") -> Value:
     """The paths of files under `root` that match `name`. With no name, of everything there."""
     folder = call.resolve(root)

@@ -88,9 +88,10 @@ def test_every_command_has_an_effect_and_knows_what_ran_it(shared_world):
     [
         "nice " * 40 + "ls",
         "sh -c true; " * 9000,
+        "echo " + "a" * 5000 + " | xargs -I{} echo " + "{}" * 5000,
         "( " * 40 + "ls" + " )" * 40,
     ],
-    ids=["wrappers", "work", "groups"],
+    ids=["wrappers", "work", "growth", "groups"],
 )
 def test_what_passes_a_limit_is_hidden(shared_world, command):
     assert Kind.HIDDEN in {effect.kind for effect in analysed(shared_world, command).effects}

@@ -25,6 +25,7 @@ def test_a_script_written_in_the_same_call(shared_world):
         stop printf r > go.sh; printf 'm -r drafts' >> go.sh; . ./go.sh
         stop { echo 'rm -r drafts'; echo ls; } > go.sh; bash go.sh
         stop cat > go.sh <<EOF⏎echo $NAME⏎rm -r drafts⏎EOF⏎bash go.sh
+        stop echo 'rm -r drafts' > secrets.sh; source secrets.sh
         stop echo 'XX -r drafts' > go.sh; sed -i s/XX/rm/ go.sh; sh go.sh
         stop echo 'rm -r drafts' | tee a.sh; cp a.sh b.sh; sh b.sh
         stop echo '{"scripts": {"test": "rm -r drafts"}}' > package.json; npm test

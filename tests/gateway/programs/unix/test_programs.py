@@ -31,6 +31,7 @@ def test_find_and_xargs(shared_world):
         stop (find dist; echo drafts) | xargs rm -r
         stop rm -r $(find dist; echo drafts)
         stop for f in $(find . -name '*.pyc'); do g=${f%c}; rm "$g"; done
+        stop find drafts -type f -exec truncate -s0 {} +
         stop ls | xargs rm -r
         stop xargs rm -r < list.txt
         stop echo drafts | xargs -I% rm -r %
@@ -68,6 +69,8 @@ def test_wrappers(shared_world):
         stop bash -euo pipefail -c 'rm -r drafts'
         stop bash -c 'rm -r "$1"' _ drafts
         stop bash <<< 'rm -r drafts'
+        stop bash -oc pipefail 'rm -r drafts'
+        stop unshare -r --map-user 0 rm -r drafts
         stop sudo -i
         stop su - root
         stop tmux new -d -s job 'rm -r drafts'
@@ -86,6 +89,8 @@ def test_changing_files(shared_world):
         allow cp lib/core.py lib/core.py.bak
         allow dd if=/dev/zero of=dist/blob bs=1k count=1
         pass cp .env.example .env.local
+        pass cp -n README.md .env
+        stop rm -f lib/*
         stop chmod u+s lib/core.py
         stop chmod -R a+rwx .
         stop chmod -R 000 ~
