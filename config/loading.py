@@ -82,7 +82,7 @@ def load(
     path, content = file or folders.config_file, None
     try:
         content = document.read_bytes(path)
-        loaded = _for_host(read_layer(path, content or b""), host)
+        loaded = _for_host(_layer(folders, path, content), host)
     except ConfigError as error:
         return Loaded(_salvage(content or b""), {}, error=error)
     if project is None:
@@ -93,10 +93,18 @@ def load(
             return loaded
         from guard_gateway.config.trust import is_trusted
 
-        asked = _for_host(read_layer(path, content), host)
+        asked = _for_host(_layer(folders, path, content), host)
         return _overlay(loaded, asked, is_trusted(folders, path, content), hard_rules)
     except ConfigError as error:
         return loaded._replace(error=error)
+
+
+def _layer(folders: Folders, path: Path, content: bytes | None) -> Layer:
+    if not content:
+        return Layer(path, Config(), ())
+    from guard_gateway.config.checked import checked
+
+    return checked(folders, path, content, read_layer)
 
 
 def value_at(config: Any, key: Key) -> Any:

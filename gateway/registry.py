@@ -1,18 +1,20 @@
 """Loads plugins, the built-in adapters among them, and collects what they register."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from functools import reduce
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pluggy
+
+from guard_gateway.entry_points import GROUP, installed_plugins
 
 if TYPE_CHECKING:
     from guard_gateway.cli.command import Command
     from guard_gateway.contract import Adapter
     from guard_gateway.models.backend import ModelBackend
     from guard_gateway.policy.rule import Rule
-
-GROUP = "guard"
 
 _ADAPTER_METHODS = ("decode", "encode", "install", "remove", "diagnose", "footprint")
 
@@ -74,9 +76,9 @@ class Registry:
     def load(cls) -> "Registry":
         """The registry of everything that is installed."""
         registry = cls()
-        for name, entry in _entry_points():
+        for name, reference in installed_plugins():
             try:
-                registry.add(name, entry.load())
+                registry.add(name, _import(reference))
             except (Exception, SystemExit) as error:
                 registry.failed.append(name)
                 registry.problems.append(
@@ -110,12 +112,6 @@ class Registry:
             self.restricting.append(name)
 
 
-def _entry_points() -> Iterator[tuple[str, Any]]:
-    from importlib.metadata import entry_points
-
-    # guard's own come first, so that a stranger cannot take their names.
-    found = sorted(
-        set(entry_points(group=GROUP)),
-        key=lambda entry: (not entry.value.startswith("guard_gateway."), entry.name),
-    )
-    return ((entry.name, entry) for entry in found)
+def _import(reference: str) -> object:
+    module, _, attributes = reference.partition(":")
+    return reduce(getattr, filter(None, attributes.split(".")), import_module(module))

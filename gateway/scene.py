@@ -1,5 +1,6 @@
 """Where a call happens: the places that give its paths their meaning."""
 
+import functools
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -43,14 +44,14 @@ def set_scene(project: str | None, home: str, env: Mapping[str, str]) -> Scene:
     repository = find_repository(project) if project else None
     worktrees = repository.worktrees() if repository and repository.root == project else ()
     others = (tree for tree in worktrees if tree != project and not is_within(home, tree))
-    return Scene(home, project, tuple(others), _scratch(home, env))
+    return Scene(home, project, tuple(others), _scratch(home, env.get("TMPDIR"), env.get("TEMP")))
 
 
-def _scratch(home: str, env: Mapping[str, str]) -> tuple[str, ...]:
+@functools.lru_cache(32)
+def _scratch(home: str, *chosen: str | None) -> tuple[str, ...]:
     folders = [os.path.realpath(folder) for folder in _SYSTEM_SCRATCH if os.path.isdir(folder)]
-    for name in ("TMPDIR", "TEMP"):
+    for folder in map(os.path.realpath, filter(None, chosen)):
         # A repository can set the host's environment, so the folder must look the part.
-        folder = os.path.realpath(env[name]) if env.get(name) else ""
         if os.path.basename(folder).lower().strip(".") in ("tmp", "temp") and folder != home:
             folders.append(folder)
     return tuple(dict.fromkeys(folders))

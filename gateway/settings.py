@@ -1,6 +1,7 @@
 """The config and what is compiled from it, rebuilt only when a file's content changes."""
 
 import functools
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
@@ -57,16 +58,22 @@ class SettingsCache:
         self._folders = folders
         self._registry = registry
         self._file = file
-        self._user_files = (file or folders.config_file, folders.trust_file)
-        self._programs = folders.programs
+        self._user_files = (str(file or folders.config_file), str(folders.trust_file))
+        self._programs = str(folders.programs)
         self._compiled: Callable[..., Settings] = functools.lru_cache(32)(self._compile)
         self._catalogue: Callable[..., Catalogue] = functools.lru_cache(2)(self._read_tables)
         self._footprint: Callable[..., Footprint] = functools.lru_cache(32)(self._merge)
 
     def get(self, project: str | None, host: str) -> Settings:
         # Keyed by content: two quick edits can leave a file's size and time unchanged.
-        files = (*self._user_files, Path(project, PROJECT_FILE)) if project else self._user_files
-        tables = sorted(self._programs.glob("*.toml")) if self._programs.is_dir() else ()
+        files = (
+            (*self._user_files, os.path.join(project, PROJECT_FILE))
+            if project
+            else self._user_files
+        )
+        tables = (
+            sorted(Path(self._programs).glob("*.toml")) if os.path.isdir(self._programs) else ()
+        )
         return self._compiled(
             project, host, tuple(map(_content, files)), tuple((t, _content(t)) for t in tables)
         )
@@ -104,8 +111,11 @@ class SettingsCache:
         return Footprint(**{n: tuple(x for one in each for x in getattr(one, n)) for n in names})
 
 
-def _content(path: Path) -> bytes | str | None:
+def _content(path: str | Path) -> bytes | str | None:
     try:
-        return read_bytes(path)
-    except ConfigError as error:
+        os.lstat(path)
+        return read_bytes(Path(path))
+    except FileNotFoundError:
+        return None
+    except (ConfigError, OSError) as error:
         return str(error)

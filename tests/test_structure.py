@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 import guard_gateway
+from guard_gateway.cli.main import OF_OWN_ADAPTERS
+from guard_gateway.registry import Registry
 
 ROOT = Path(__file__).parents[1]
 LAYERS = ("config", "gateway", "adapters")
@@ -74,6 +76,10 @@ def test_the_installation_holds_every_source_file():
         and not (installed / file.relative_to(ROOT / layer)).exists()
     ]
     assert missing == []
+
+
+def test_help_lists_the_commands_of_the_built_in_adapters():
+    assert {n: each.summary for n, each in Registry.load().commands.items()} == OF_OWN_ADAPTERS
 
 
 def test_the_public_names():

@@ -7,6 +7,7 @@ from importlib import import_module
 
 from guard_gateway import __version__
 from guard_gateway.config.errors import UsageError
+from guard_gateway.entry_points import installed_plugins, is_own
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,6 +37,14 @@ BUILT_IN = {
     "sandbox": "run a command with `access` enforced by the system",
     "hook": "answer a host's hook payload",
     "stop": "end the resident server",
+}
+
+
+# Loading plugins would double the time of `guard --help`, so the commands that guard's own
+# adapters register are listed here too.
+OF_OWN_ADAPTERS = {
+    "mcp": "run an MCP server behind guard",
+    "wrap": "put the MCP servers of a config file behind guard",
 }
 
 
@@ -98,14 +107,20 @@ def usage(plugin_commands: Mapping[str, str]) -> str:
     )
 
 
+def _plugin_commands() -> Mapping[str, str]:
+    if all(is_own(reference) for _, reference in installed_plugins()):
+        return OF_OWN_ADAPTERS
+    from guard_gateway.registry import Registry
+
+    return {name: each.summary for name, each in Registry.load().commands.items()}
+
+
 def _dispatch(words: list[str]) -> int:
     # Installed hooks and wrapped servers pin guard's folders this way.
     pinned = words[1:3] if words[:1] == ["--folders"] else []
     words = words[3:] if pinned else words
     if not words or words[0] in ("-h", "--help", "help"):
-        from guard_gateway.registry import Registry
-
-        print(usage({name: each.summary for name, each in Registry.load().commands.items()}))
+        print(usage(_plugin_commands()))
         return 0 if words else 2
     if words[0] in ("-V", "--version"):
         print(f"guard {__version__}")

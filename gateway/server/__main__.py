@@ -1,5 +1,6 @@
 """The resident server's process, which `control.start_server` hands a listening socket."""
 
+import gc
 import socket
 import sys
 from pathlib import Path
@@ -9,4 +10,7 @@ from guard_gateway.server.resident import Server
 
 descriptor, client, config, state = sys.argv[1:]
 sys.setswitchinterval(0.001)
-Server(socket.socket(fileno=int(descriptor)), Folders(Path(config), Path(state)), client).serve()
+server = Server(socket.socket(fileno=int(descriptor)), Folders(Path(config), Path(state)), client)
+# A full collection would stall a call for as long as it takes to walk everything that is loaded.
+gc.freeze()
+server.serve()

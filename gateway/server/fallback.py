@@ -1,5 +1,6 @@
 """What the thin client does when no server answered: start one, or decide by itself."""
 
+import gc
 import sys
 import time
 from collections.abc import Callable
@@ -16,6 +17,7 @@ _WAITED = 5
 
 def recover(reply: bytes, payload: bytes, relay: Callable[[str], bytes]) -> bytes:
     """A whole reply, given the server's broken one. `relay` sends the request to a socket again."""
+    gc.disable()  # This process is about to end, and loading guard makes no garbage.
     from guard_gateway.server.control import start_server
 
     client, host, config, state = sys.argv[:4]

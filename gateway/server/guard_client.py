@@ -73,4 +73,8 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    code = main()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    # Tearing the interpreter down would take longer than the call did.
+    __import__("nt" if sys.platform == "win32" else "posix")._exit(code)

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from guard_gateway.action import Action
@@ -10,8 +10,13 @@ from guard_gateway.decision import Decision
 from guard_gateway.effects import Effect, Kind, Source, Trait
 from guard_gateway.identity import subject_of
 from guard_gateway.scene import Scene
-from guard_gateway.screening.secrets import redact
+from guard_gateway.screening.secrets import find_secrets, redact
 from guard_gateway.store.records import Record
+
+Cleaner = Callable[[str], str]
+
+# Keeps the work linear for a call that holds thousands of secrets.
+_MOST_CARRIED = 32
 
 
 class Evidence(NamedTuple):
@@ -85,13 +90,36 @@ def record_of(
     )
     if not content:
         return record
+    subject = subject_of(action)
+    clean = _cleaner(subject, decision.effects)
     return record._replace(
         project=scene.project,
         cwd=action.cwd,
-        reason=decision.reason,
-        subject=redact(subject_of(action)),
-        evidence=json.dumps(_evidence(action, scene, decision), separators=(",", ":")),
+        reason=clean(decision.reason),
+        subject=clean(subject),
+        evidence=json.dumps(_evidence(action, scene, decision, clean), separators=(",", ":")),
     )
+
+
+def _cleaner(subject: str, effects: Sequence[Effect]) -> Cleaner:
+    """Removes the call's secrets from any part of it, also where a variable has carried one away
+    from the name that gave it away. One scan tells that most calls have none."""
+    commands = {words for effect in effects for words in (*effect.via, effect.command)}
+    parts = {subject, *map(" ".join, commands)}
+    for effect in effects:
+        parts.update((effect.target, effect.written, effect.detail))
+        parts.update(source.name for source in effect.sources)
+    whole = "\n".join(parts)
+    found = {whole[each.start : each.end]: each.kind for each in find_secrets(whole)}
+    carried = sorted(found, key=len, reverse=True)[:_MOST_CARRIED]
+
+    def clean(text: str) -> str:
+        text = redact(text)
+        for secret in carried:
+            text = text.replace(secret, f"[REDACTED:{found[secret]}]")
+        return text
+
+    return clean if found else str
 
 
 def model_json(model: Mapping[str, Any], *, content: bool) -> str | None:
@@ -106,37 +134,37 @@ def model_json(model: Mapping[str, Any], *, content: bool) -> str | None:
     return json.dumps(model if content else bare(model, ("rules", "reason", "problem")))
 
 
-def _evidence(action: Action, scene: Scene, decision: Decision) -> dict[str, Any]:
+def _evidence(action: Action, scene: Scene, decision: Decision, clean: Cleaner) -> dict[str, Any]:
     # Effects share their commands, which may be long, so each is redacted and stored once.
     commands: dict[tuple[str, ...], int] = {}
-    effects = [_effect(effect, commands) for effect in decision.effects]
+    effects = [_effect(effect, commands, clean) for effect in decision.effects]
     return {
         "kind": action.kind,
         "server": action.server,
         "can_ask": action.can_ask,
         "scene": [scene.home, scene.project, scene.worktrees, scene.scratch],
-        "commands": [redact_words(words) for words in commands],
+        "commands": [redact_words(words, clean) for words in commands],
         "effects": effects,
-        "findings": [[f.rule, f.tier, f.verdict, f.harm] for f in decision.findings],
+        "findings": [[f.rule, f.tier, f.verdict, clean(f.harm)] for f in decision.findings],
         "notes": decision.notes,
     }
 
 
-def _effect(effect: Effect, commands: dict[tuple[str, ...], int]) -> dict[str, Any]:
+def _effect(effect: Effect, commands: dict[tuple[str, ...], int], clean: Cleaner) -> dict[str, Any]:
     fields = {
         "kind": effect.kind,
-        "target": redact(effect.target),
+        "target": clean(effect.target),
         "traits": sorted(effect.traits),
-        "written": redact(effect.written),
-        "sources": [(origin, redact(name)) for origin, name in sorted(effect.sources)],
+        "written": clean(effect.written),
+        "sources": [(origin, clean(name)) for origin, name in sorted(effect.sources)],
         "commands": [commands.setdefault(w, len(commands)) for w in (*effect.via, effect.command)],
-        "detail": redact(effect.detail),
+        "detail": clean(effect.detail),
     }
     return {name: value for name, value in fields.items() if value}
 
 
-def redact_words(words: tuple[str, ...]) -> list[str]:
+def redact_words(words: tuple[str, ...], clean: Cleaner = redact) -> list[str]:
     """A command's words without secrets, some of which only the word before gives away."""
     line = " ".join(words)
-    clean = redact(line)
-    return list(words) if clean == line else clean.split(" ")
+    cleaned = clean(line)
+    return list(words) if cleaned == line else cleaned.split(" ")

@@ -41,18 +41,24 @@ class Unstored:
 
 
 class SessionMemory:
-    """One session's facts. A value that was too long, or was not kept, is recalled as ""."""
+    """One session's facts, for the length of one call.
+
+    A value that was too long, or was not kept, is recalled as "".
+    """
 
     def __init__(self, store: Store, host: str, session: str, unstored: Unstored) -> None:
         self._store = store
         self._session = (host, session)
         self._unstored = unstored
+        self._recalled: dict[tuple[Topic, str], str | None] = {}
 
     def recall(self, topic: Topic, key: str = "") -> str | None:
-        name = hashed(*self._session, topic, key)
-        with self._store.reading() as db:
-            row = db.execute("SELECT value FROM memory WHERE key = ?", (name,)).fetchone()
-        return None if row is None else row[0] or self._unstored.get(name)
+        if (topic, key) not in self._recalled:
+            name = hashed(*self._session, topic, key)
+            with self._store.reading() as db:
+                row = db.execute("SELECT value FROM memory WHERE key = ?", (name,)).fetchone()
+            self._recalled[topic, key] = row and (row[0] or self._unstored.get(name))
+        return self._recalled[topic, key]
 
     def keep(self, facts: Iterable[Fact], *, content: bool) -> None:
         """Store `facts`; without `content`, their text stays in this process only."""

@@ -90,6 +90,16 @@ def test_a_mistake_is_named_with_its_file_line_and_fix(folders, text, line, fix)
     assert "hunter2" not in message
 
 
+def test_a_checked_copy_never_outlives_the_file_or_hides_it(folders):
+    folders.state.mkdir()
+    for mode in ("strict", "strict", "shadow"):
+        folders.config_file.write_text(f'mode = "{mode}"')
+        assert load(folders).config.mode == mode
+    (copy,) = (folders.state / "checked").iterdir()
+    copy.write_bytes(copy.read_bytes()[:-9])
+    assert load(folders).config.mode == "shadow"
+
+
 def test_shadow_mode_survives_a_broken_file(folders):
     folders.config_file.write_text('mode = "shadow"\naccess = ')
     assert load(folders).config.mode == "shadow"

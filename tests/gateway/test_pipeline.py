@@ -118,6 +118,12 @@ def test_no_secret_reaches_the_store(world, pipeline):
     assert TOKEN.encode() not in stored
 
 
+def test_a_secret_that_a_variable_carries_does_not_reach_the_store(world, pipeline):
+    password = "Zq7" + "mT4xKp9w"
+    pipeline.judge(call(world, f"DB_PASSWORD={password}; ./connect $DB_PASSWORD"))
+    assert password.encode() not in stored_bytes(world, pipeline)
+
+
 def test_text_that_is_not_unicode_is_judged_and_recorded(world, pipeline):
     assert pipeline.judge(call(world, "git reset --hard # \udc80", can_ask=False)).held
 
