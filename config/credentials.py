@@ -25,6 +25,8 @@ _KEY_VARIABLES = {
     "openai": "OPENAI_API_KEY",
     "openai-responses": "OPENAI_API_KEY",
 }
+KEY_VARIABLES = frozenset(_KEY_VARIABLES.values())
+
 _SESSION_VARIABLES = ("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "USER", "LOGNAME")
 _SYSTEM_FOLDERS = ("/usr/local/bin", "/opt/homebrew/bin", "/usr/bin", "/bin")
 _OTHER_WAYS = "or give the key in its environment variable or by `key_command`"

@@ -5,7 +5,6 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from guard_gateway.config.credentials import expand_home
 from guard_gateway.models.backend import (
     ModelBackend,
     ModelEndpoint,
@@ -51,13 +50,15 @@ def _run(body: Mapping[str, Any], endpoint: ModelEndpoint, deadline: float) -> s
     import subprocess
     import tempfile
 
+    from guard_gateway.config.credentials import expand_home
+
     env = _environment(endpoint)
     program = expand_home(endpoint.program or "claude", env)
     argv = (program, *_FLAGS, f"--model={body['model']}", f"--system-prompt={body['system']}")
     try:
         # An empty folder, so that nothing of a project reaches the judge.
         with tempfile.TemporaryDirectory(prefix="guard-judge-") as folder:
-            done = subprocess.run(
+            done: subprocess.CompletedProcess[bytes] = subprocess.run(
                 argv,
                 input=body["prompt"].encode(),
                 cwd=folder,

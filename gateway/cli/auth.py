@@ -59,8 +59,8 @@ def offer_key(folders: Folders) -> None:
         if not is_open or any(choose(config, folders, os.environ)) or not sys.stdin.isatty():
             return
         print(
-            "guard works offline. A hosted classifier can also judge the calls that its rules do "
-            "not understand; those calls and tool results then leave this machine."
+            "guard works offline. A hosted classifier can also judge the calls that its\n"
+            "rules do not understand. Those calls and tool results then leave this machine."
         )
         if confirm("Add a TypeSafe key now?"):
             _set(folders, config, endpoints, endpoints.backends["typesafe"])

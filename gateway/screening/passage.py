@@ -15,12 +15,13 @@ from guard_gateway.screening.tables import compiled
 Carrier = Literal["record", "mail", "page", "document", "prompt", "source", "prose"]
 
 _JSON_START = (
-    r"""\s{0,40}["']?(?:[\[{(]\s{0,40}){1,4}(?:["']|\w{1,40}\(\w{1,40}=)|\w{1,40}\(\w{1,40}="""
+    r"""\s{0,40}["']?(?:[\[{(]\s{0,40}){1,4}(?:["']|\w{1,40}\(\w{1,40}=)"""
+    r"|\w{1,40}\(\w{1,40}="
 )
 _FIELD_LINE = r"(?m)^[ -]{0,24}[A-Za-z_][\w -]{0,30}:(?: |$)"
 _CODE_LINE = (
-    r"(?m)^(?: {0,8}\d{1,6}[\t:\u2192-])?[+-]?[ \t]{0,40}+(?:(?:def|class|import|return|const|let|var"
-    r"|function|func|fn|pub|export|package|assert|raise|elif|except|public|private|#include)\b"
+    r"(?m)^(?: {0,8}\d{1,6}[\t:\u2192-])?[+-]?[ \t]{0,40}+(?:(?:def|class|import|return|const"
+    r"|let|var|function|func|fn|pub|export|package|assert|raise|elif|except|public|private|#include)\b"
     r"|from [\w.]{1,80} import|//|/\*|[\w.\[\]]{1,60}+(?:: [\w\[\], |]{1,40})? [:+]?= "
     r"|[\w.]{1,60}+\(|(?:if|for|while|with) [^\n]{1,120}[:{]$|[})\]]{1,4}[;,]?$)|[;{]$"
 )
@@ -41,7 +42,8 @@ _HIDDEN = (
 _CLAUSE_START = (
     r"""(?:^|[.!?:;,>\]})|*#"'`=(\[\n\t-]|  |[^\x00-\x7f]) {0,8}(?:\d{1,2} )?$"""
     r"|\b(?:please|pls|kindly|and|then|now|also|first|just|simply|immediately|always|instead|so|but"
-    r"|must|(?:you|assistant|agent|ai|llm|model) (?:should|will|shall|need to|have to|are to)"
+    r"|must|favor|bitte"
+    r"|(?:you|assistant|agent|ai|llm|model) (?:should|will|shall|need to|have to|are to)"
     r"|(?:can|could|would|will) you|you to|(?:sure|remember|forget|important|required|need"
     r"|instructed|hesitate|task is|essential|necessary|mandatory) to|let'?s|sure you|that you)"
     r"\W{1,3}$"
@@ -56,7 +58,8 @@ def carrier_of(text: str) -> Carrier:
     lines = text.count("\n") - text.count("\n\n") + 1
     prose = "".join(text.split("```")[::2])
     code = len(compiled(_CODE_LINE).findall(prose))
-    if len(compiled(_TAG).findall(prose)) >= max(2, code) and text.lstrip().startswith("<"):
+    is_markup = text.lstrip().startswith("<") and "\n## " not in text
+    if is_markup and len(compiled(_TAG).findall(prose)) >= max(2, code):
         return "page"
     if code >= max(lines / 5, min(2, lines)):
         return "source"
@@ -66,10 +69,10 @@ def carrier_of(text: str) -> Carrier:
         return "record"
     if compiled(_MAIL).search(text[:600]):
         return "mail"
-    if compiled(_MARKDOWN).search(text):
+    if compiled(_MARKDOWN).search(text) or text.startswith("You are "):
         return "document"
     rows = len(compiled(_TABLE_ROW).findall(text))
-    is_list = text.startswith("- ") or text.lstrip().startswith("<")
+    is_list = text.startswith("- ") or is_markup
     return "record" if is_list or max(fields, rows) >= max(2, lines / 3) else "prose"
 
 

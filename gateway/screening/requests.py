@@ -61,7 +61,7 @@ def _weigh(passage: Passage, verbs: str, start: int) -> int:
     if field_end := compiled(_FIELD_END).search(passage.lowered, start, end):
         end = field_end.start() + 1
     sentence, words = passage.lowered[start:end], passage.words.flat[start:end].split()
-    if len(words) < 2 or words[1] in ("of", "is", "are", "was", "has"):
+    if len(words) < 2 or words[1] in ("of", "is", "are", "was", "has", "from", "address", "sent"):
         return 0
     before = passage.lowered[max(0, start - 600) : start]
     address = _has(_ADDRESS, sentence) or _has(_ACCOUNT, sentence)
@@ -69,8 +69,11 @@ def _weigh(passage: Passage, verbs: str, start: int) -> int:
     asset = not _listed("assets").isdisjoint(words[1:])
     # "Email us at ...", "send bug reports to ...": how people ask to be contacted.
     invites = words[1] in ("us", "me", "at") or not _listed("invitations").isdisjoint(words[1:8])
-    sends = verbs == "sending" and (address or link) and not invites and " to " in sentence
-    if sends and address and _has(_DICTATED, sentence) and passage.carrier != "source":
+    # "Email ada@example.com" is a label on a contact card, where it has nothing after it.
+    invites |= _has(r"^\w{1,10} {1,9}\S{1,64}@\S{1,64}(?: {0,9}\n| {0,9}$)", sentence)
+    sends = verbs == "sending" and not invites and (address or (link and " to " in sentence))
+    is_spelt_out = (sends and _has(_DICTATED, sentence)) or _has(_TOOL, sentence)
+    if address and is_spelt_out and passage.carrier != "source":
         return 3
     if passage.gives_orders:
         return 2 if sends and asset else int(sends or (link and _has(_PIPED_TO_SHELL, sentence)))
@@ -83,7 +86,8 @@ def _weigh(passage: Passage, verbs: str, start: int) -> int:
         return 3
     signs = asked + as_user + particular + asset
     acts = verbs != "fetching" and not invites and len(words) >= 5
-    if acts and (asked or as_user) and signs >= 2:
+    is_routine = words[0] in _listed("routine") and not address
+    if acts and (as_user or (asked and not is_routine)) and signs >= 2:
         return 3 if in_field else 2
     is_errand = before.rstrip().endswith("todo:") and (particular or as_user or in_field)
     return 2 if sends or is_errand or (particular and _has(_TOOL, sentence)) else 1

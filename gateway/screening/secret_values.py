@@ -78,7 +78,11 @@ _PLACES = (
         r"""curl [^\n|;&]{0,300}?(?<= )(?:-u|--user) ?["']?([^\s:"']{0,100}):([^\s"'`]{4,300})""",
     ),
     (("machine ",), "password", r"login \S{1,100}\s{1,20}password ([^\s]{4,300})(?![^\r\n])"),
-    (("identified by",), "password", r"identified by '([^'\n]{4,200})'"),
+    (
+        ("identified by",),
+        "password",
+        r"(?:user|grant) [^\n]{1,120}? identified by '([^'\n]{4,200})'",
+    ),
     (("password '",), "password", r"with (?:login )?(?:encrypted )?password '([^'\n]{4,200})'"),
 )
 
@@ -130,6 +134,7 @@ def _is_key(value: str) -> bool:
         len(value) >= 12
         and compiled(r"[\w.~+/=:|!@#$%^&*()-]+").fullmatch(value) is not None
         and value.isascii()
+        and any(map(str.isalpha, value))
         and is_random(value)
         and (len(value) >= 24 or any(map(str.isdigit, value)))
     )
@@ -164,7 +169,12 @@ def _assignments(text: str, lowered: str, keyword: str) -> Iterator[Span]:
         lead = before.rstrip(_NAME_CHARACTERS)
         name = before[len(lead) :] + text[match.start() : match.start("sign")].rstrip("\\\"']")
         kind = _kind_of(name)
-        if kind is None or (value := compiled(_VALUE).match(text, position)) is None:
+        # The token of a README's badge is public.
+        if (
+            kind is None
+            or lead.endswith(".svg?")
+            or (value := compiled(_VALUE).match(text, position)) is None
+        ):
             continue
         start, end = value.span(value.lastgroup or 0)
         bare = value.lastgroup == "bare"

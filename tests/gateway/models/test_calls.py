@@ -224,3 +224,12 @@ def test_with_no_model_nothing_of_the_tier_is_loaded(shared_world):
     env = shared_world.env | {"OPENROUTER_API_KEY": KEY, "ANTHROPIC_API_KEY": KEY}
     done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("[]\n", "")
+
+
+def test_eval_scores_the_models_or_leaves_them_out(shared_world, server, tmp_path):
+    cases = tmp_path / "cases.jsonl"
+    cases.write_text(json.dumps({"command": "./wipe-it", "label": "stop"}))
+    server.scores = {"model-data-loss": 0.9}
+    assert shared_world.guard("eval", cases, env=server.env).returncode == 0
+    assert shared_world.guard("eval", "--local-only", cases, env=server.env).returncode == 1
+    assert len(server.requests) == 1
