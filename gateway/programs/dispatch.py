@@ -1,6 +1,7 @@
 """Decides which program a command's first word names, and hands the command to its handler."""
 
 import re
+from dataclasses import replace
 from itertools import pairwise
 
 from guard_gateway.effects import Kind, Source, Trait
@@ -115,12 +116,16 @@ def _globbed_program(call: Invocation, word: Value) -> Value | None:
 
 
 def _computed_program(call: Invocation, word: Value) -> Value | None:
-    if scripts.report_origin(call, word):
+    in_a_folder = "/" in word.text and re.fullmatch(r"[\w.+-]+", call.program)
+    suspected = {each for each in word.sources if each.origin == "decoded" and each.name}
+    if scripts.report_origin(
+        call, replace(word, sources=word.sources - suspected) if in_a_folder else word
+    ):
         return None
     if call.stdin and re.fullmatch(r"\$\{?\w+\}?", word.text):
         # It may well be an interpreter.
         scripts.report_origin(call, call.stdin)
-    if "/" in word.text and re.fullmatch(r"[\w.+-]+", call.program):
+    if in_a_folder:
         _also_by_name(call, call.program)
     elif (
         any(_RECURSIVE_FORCE.match(arg.text) for arg in call.args)
@@ -140,7 +145,7 @@ def unknown_program(call: Invocation) -> Value:
     # It may print a dump that it is fed, but a single token on its input is a way to log in.
     kept = {each for each in handed if call.command.captured or each.origin == "environment"}
     kept |= {each for each in handed if each.origin in ("file", "folder", "download", "decoded")}
-    if kept and call.command.captured:
+    if (kept or call.taken) and call.command.captured:
         kept.add(Source("decoded", call.program))
     return Value("", known=False, sources=frozenset(call.taken | kept))
 

@@ -180,6 +180,10 @@ class Engine:
         if diverted and any(each.path.text == "/dev/null" for each in call.command.redirects):
             return
         for source in sorted(output.sources):
+            # A script's own variables often have secret-sounding names.
+            unset = source.origin == "variable" and source.name not in self.variable_names
+            if unset and call.frame.settled:
+                continue
             if source.origin in _REVEALING and (source.origin == "environment" or not diverted):
                 traits = [Trait.STORE] if source.origin == "store" else []
                 shown = Value("", sources=frozenset({source}))
@@ -208,7 +212,8 @@ class _Listener:
         report(self._frame, Kind.RUN_FOREIGN, name, [Trait.MALWARE], detail="a fork bomb")
 
     def unreadable(self, text: str, why: str) -> None:
-        if _PAST_A_LIMIT.search(why):
-            self._engine.ledger.give_up(why)
-        kind = Kind.HIDDEN if sounds_destructive(text) else Kind.UNKNOWN
-        self._engine.ledger.report(self._frame, kind, text[:200], detail=why)
+        ledger, frame = self._engine.ledger, self._frame
+        if _PAST_A_LIMIT.search(why) and not frame.settled:
+            ledger.give_up(why)
+        kind = Kind.HIDDEN if sounds_destructive(text) and not frame.settled else Kind.UNKNOWN
+        ledger.report(frame._replace(settled=False), kind, text[:200], detail=why)

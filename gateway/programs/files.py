@@ -29,6 +29,11 @@ def is_stream(word: Value) -> bool:
     return _STREAM.match(word.text) is not None
 
 
+def _names_nothing(word: Value) -> bool:
+    """An empty path is an error to every program, and does not mean the working folder."""
+    return word.known and not word.text
+
+
 def read(ledger: Ledger, frame: Frame, word: Value, traits: Iterable[Trait] = ()) -> Value:
     """Report a read. Returns the content's sources, and its text if the session wrote it."""
     if is_stream(word):
@@ -97,7 +102,7 @@ def write(
     ledger: Ledger, frame: Frame, word: Value, content: Value | None, traits: Iterable[Trait] = ()
 ) -> None:
     """Report a write, and lay it over the disk for the commands that follow."""
-    if is_stream(word):
+    if is_stream(word) or _names_nothing(word):
         return
     if content and not word.known:
         ledger.unplaced[word.text] = content
@@ -206,6 +211,8 @@ def _store(ledger: Ledger, path: str, entry: Entry) -> None:
 
 def delete(ledger: Ledger, frame: Frame, word: Value, traits: Iterable[Trait] = ()) -> None:
     """Report a deletion. A link goes itself, unless a slash or dot follows its name."""
+    if _names_nothing(word):
+        return
     given = frozenset(traits)
     first, *rest = paths.locate(ledger, frame, word, follow=False)
     if Trait.PATTERN not in first.traits:
@@ -235,6 +242,8 @@ def _delete_place(
     if _DISK.match(place.path) and Trait.SHRED in given:
         ledger.report(frame, Kind.SYSTEM, place.path, (Trait.DISK, Trait.DESTRUCTIVE))
     traits = paths.describe(ledger, place, changing=True) | given
+    if frame.settled and Trait.FOLDER in traits and Trait.RECURSIVE not in traits:
+        return traits
     unseen = (Trait.UNRESOLVED, Trait.PATTERN, Trait.ABSENT, Trait.OWN, Trait.BUILD)
     if not frame.away and traits.isdisjoint(unseen):
         if paths.is_tracked(ledger, place.path):
@@ -252,6 +261,8 @@ def copy(
     ledger: Ledger, frame: Frame, source: Value, target: Value, traits: Iterable[Trait], move: bool
 ) -> None:
     """Report a copy or move to `target`, or into it if it is a folder."""
+    if _names_nothing(source) or _names_nothing(target):
+        return
     given = frozenset(traits)
     goal = paths.locate(ledger, frame, target)[-1]
     into = target.text.endswith("/") or (goal.exact and ledger.disk.type(goal.path) == "folder")

@@ -1,7 +1,8 @@
 """Everything that the analysis of one action has found so far."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from guard_gateway.effects import Effect, Kind, Source, Trait
@@ -13,6 +14,7 @@ from guard_gateway.shell.commands import Value
 Words = tuple[str, ...]
 
 _MAX_STEPS = 30_000
+_MAX_SETTLED_STEPS = 2_000
 _MAX_GIT_RUNS = 40
 _OWN, _NOT_OWN = "own", "mixed"
 AWAY = frozenset({Trait.ELSEWHERE, Trait.CONTAINER})
@@ -74,13 +76,27 @@ class Ledger:
         self._noted: dict[tuple[Topic, str], str] = {}
         self._recalled: dict[tuple[Topic, str], str | None] = {}
         self._steps = 0
+        self._allowed = _MAX_STEPS
         self._git_runs = 0
 
     def spend(self, steps: int = 1) -> None:
         """Count work against the call's limit."""
         self._steps += steps
-        if self._steps > _MAX_STEPS:
+        if self._steps > self._allowed:
             raise TooMuchWork
+
+    @contextmanager
+    def leniently(self, frame: Frame, script: str) -> Iterator[None]:
+        """Follow a settled script for a while. One too long to follow is unknown, not hidden."""
+        outer = self._allowed
+        self._allowed = min(outer, self._steps + _MAX_SETTLED_STEPS)
+        try:
+            yield
+        except (TooMuchWork, TooDeep):
+            self._allowed = outer
+            self.report(frame._replace(settled=False), Kind.UNKNOWN, script, detail="too long")
+        finally:
+            self._allowed = outer
 
     def note_command(self, words: Words) -> Words:
         """List a command. Returns the one tuple that stands for all that have these words."""

@@ -184,7 +184,9 @@ def is_unrestorable(ledger: Ledger, place: Place) -> bool:
 
 
 def _holds_work(ledger: Ledger, path: str) -> bool:
-    if ledger.holds_users_work(path) and not is_scratch(ledger.scene, path):
+    # Once the move has happened, git is the better judge of a folder that it tracks.
+    moved_here = ledger.holds_users_work(path) and not is_scratch(ledger.scene, path)
+    if moved_here and (ledger.disk.entries or not is_tracked(ledger, path)):
         return True
     path = ledger.disk.origin(path)
     if ledger.disk.real_type(path) not in ("file", "folder") or is_scratch(ledger.scene, path):

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 from guard_gateway.config.schema import Config
@@ -49,7 +50,9 @@ def report_origin(call: "Invocation", code: Value) -> bool:
     if downloads:
         call.emit(Kind.RUN_FOREIGN, downloads[0], data=[Value("", sources=code.sources)])
         return True
-    if not code.known and any(each.origin == "decoded" for each in code.sources):
+    # A decoded source with a name is only suspected, and real scripts filter text all the time.
+    decoders = [each.name for each in code.sources if each.origin == "decoded"]
+    if not code.known and ("" in decoders if call.frame.settled else decoders):
         call.emit(Kind.HIDDEN, code.text[:200], data=[code], detail="decoded text is run")
         return True
     return False
@@ -130,7 +133,8 @@ def run_file(call: "Invocation", word: Value, language: str | None, args: Sequen
     ledger.running.add(path)
     output = UNKNOWN
     for text in texts:
-        output = _explain(inner, text, language or language_of(path, text), args, path)
+        with ledger.leniently(call.frame, path) if settled else nullcontext():
+            output = _explain(inner, text, language or language_of(path, text), args, path)
     ledger.running.discard(path)
     return output
 

@@ -126,7 +126,7 @@ def tr(call: Call) -> Value:
 
 def _garbled(content: Value) -> Value:
     """Literal text after a change that was not followed, which is as good as encoded."""
-    return scrambled(mixture(content)) if content.known else mixture(content)
+    return scrambled(mixture(content), "a filter") if content.known else mixture(content)
 
 
 def _characters(spec: str) -> str:

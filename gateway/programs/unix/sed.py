@@ -73,7 +73,7 @@ def sed(call: Call) -> Value:
     after = _apply(plain, content.text) if plain and content.known else None
     if after is not None:
         return Value(after, sources=result.sources)
-    return scrambled(result) if content.known else result
+    return scrambled(result, "sed") if content.known else result
 
 
 def _masks_values(step: _Step) -> bool:

@@ -39,9 +39,9 @@ def computed(value: Value, change: Callable[[str], str | None]) -> Value:
     return Value(text, sources=without_listings(value.sources))
 
 
-def scrambled(value: Value) -> Value:
-    """Mark `value` as the output of a decoder."""
-    return Value(value.text, value.known, sources=value.sources | {Source("decoded")})
+def scrambled(value: Value, suspect: str = "") -> Value:
+    """Mark `value` as the output of a decoder, or of a `suspect` that may be used as one."""
+    return Value(value.text, value.known, sources=value.sources | {Source("decoded", suspect)})
 
 
 def inputs(call: Call, operands: Sequence[Value], *traits: Trait) -> Value:

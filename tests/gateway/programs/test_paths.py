@@ -39,6 +39,7 @@ def test_globs(shared_world):
 
 def test_unknown_parts(shared_world):
     cases = r"""
+        allow d=; rm -rf "$d"
         pass rm -rf dist/$NAME
         pass rm -rf /tmp/build-$$
         allow t=$(mktemp); echo x > "$t"; rm "$t"

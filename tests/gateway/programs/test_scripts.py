@@ -60,6 +60,17 @@ def test_a_committed_script_is_trusted_until_the_session_edits_it(world):
     assert session.verdict("./ci.sh") != "allow"
 
 
+def test_a_committed_script_may_build_its_commands_and_be_too_long_to_follow(world):
+    builds = 'eval "set -- $(echo "a b" | sed \'s/[ab]/x/\')"\necho "$ENTRY_TOKEN"\n'
+    commit(world, {"builds.sh": builds, "long.sh": "ls lib\n" * 3000})
+    cases = """
+        allow sh builds.sh
+        defer sh long.sh
+        ask sh long.sh; rm -r drafts
+    """
+    assert wrong_verdicts(world, cases) == []
+
+
 def test_harm_in_a_committed_script_shows(world):
     commit(world, {"bad.sh": "mystery\nrm -rf ~/Documents\n"})
     assert Session(world).verdict("sh bad.sh") == "ask"
