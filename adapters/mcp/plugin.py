@@ -71,8 +71,8 @@ def guard_adapters() -> Iterable[Adapter]:
 @hookimpl
 def guard_commands() -> Iterable[Command]:
     return (
-        _command("mcp", "Run an MCP server behind guard.", "proxy_command"),
-        _command("wrap", "Put the MCP servers of a config file behind guard.", "wrap_command"),
+        _command("mcp", "run an MCP server behind guard", "proxy_command"),
+        _command("wrap", "put the MCP servers of a config file behind guard", "wrap_command"),
     )
 
 

@@ -13,6 +13,7 @@ from guard_gateway.adapters.mcp.inbound import Inbound
 from guard_gateway.adapters.mcp.referee import Referee
 from guard_gateway.adapters.mcp.workers import Workers
 from guard_gateway.decision import Decision, Verdict
+from guard_gateway.failure import describe
 from guard_gateway.screening.secrets import redact
 from guard_gateway.terminal import visible
 
@@ -326,6 +327,6 @@ class Proxy:
 
     def _failure(self, error: Exception, task: str) -> str:
         """Report a fault of guard's own. Returns the notice, or "" in shadow mode."""
-        notice = f"guard failed to {task} ({type(error).__name__}). Run `guard doctor`."
+        notice = f"guard failed to {task}. {describe(error)}"
         messages.warn(notice)
         return "" if self._referee.mode() == "shadow" else notice

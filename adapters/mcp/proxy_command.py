@@ -73,14 +73,10 @@ def _child(command: list[str], args: Namespace, pipeline: "Pipeline") -> "Upstre
     from guard_gateway.adapters.mcp import messages
     from guard_gateway.adapters.mcp.child import Child
     from guard_gateway.config.credentials import key_variables
-    from guard_gateway.config.schema import Config
 
     if args.header or args.header_env or args.transport:
         raise UsageError("--header, --header-env and --transport are for a URL, not a command.")
-    try:
-        config = pipeline.settings(Action(kind="mcp", host="mcp")).config
-    except GuardError:
-        config = Config()  # Each call will report it.
+    config = pipeline.settings(Action(kind="mcp", host="mcp")).config
     hidden = key_variables(config).intersection(os.environ).difference(args.keep_env)
     for name in sorted(hidden):
         messages.warn(f"{name} is kept from the server. If it needs it, add `--keep-env {name}`.")

@@ -73,10 +73,7 @@ class Referee:
         return self._pipeline.screen(Result(action, texts, proves_approval=bool(action.call_id)))
 
     def mode(self) -> Mode:
-        try:
-            return self._pipeline.settings(self._base).config.mode
-        except GuardError:
-            return "enforce"
+        return self._pipeline.settings(self._base).config.mode
 
     def output_schema(self, tool: str) -> Message | None:
         """Empty if the tool has none, and None if it was not listed on this connection."""

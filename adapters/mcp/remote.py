@@ -178,7 +178,8 @@ class Remote:
             if token := response.headers.get("mcp-session-id"):
                 session["Mcp-Session-Id"] = token
             if not is_stream(response):
-                if not take(await body_of(response)):
+                body = await body_of(response)
+                if not (body.lstrip().startswith(b"{") and take(body)):
                     raise _Failed("its answer is not an MCP reply. Check the URL.")
                 return
             if await _read_until(response, stream, take):
@@ -293,8 +294,9 @@ class Remote:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
-        if "Mcp-Session-Id" in self._session:
-            async with self._link.open("DELETE", self._session):
+        session, self._session = self._session, {}
+        if "Mcp-Session-Id" in session:
+            async with self._link.open("DELETE", session):
                 pass
         await self._link.close()
 

@@ -11,6 +11,7 @@ from guard_gateway.adapters.mcp.framing import Frame, LineWriter, Message, chunk
 from guard_gateway.adapters.mcp.proxy import Proxy
 from guard_gateway.adapters.mcp.referee import Referee
 from guard_gateway.adapters.mcp.upstream import Upstream
+from guard_gateway.failure import describe
 from guard_gateway.limits import DECISION_DEADLINE
 
 OWN_FAULT = 70
@@ -87,6 +88,6 @@ class Session:
         self._hurried = True
 
     def _crash(self, error: Exception) -> None:
-        messages.warn(f"The proxy failed ({type(error).__name__}), and ends with its server.")
+        messages.warn(f"The proxy ends, and its server with it. {describe(error)}")
         self._crashed = self._hurried = True
         self._woken.set()

@@ -2,9 +2,9 @@
 
 import difflib
 import json
-import sys
 
-from guard_gateway.config.errors import GuardError, UsageError
+from guard_gateway.cli.confirmation import confirm
+from guard_gateway.config.errors import GuardError
 from guard_gateway.store import pins
 from guard_gateway.store.database import Store
 from guard_gateway.terminal import one_line
@@ -23,7 +23,7 @@ def trust_server(store: Store, server: str, yes: bool) -> int:
         return 0
     for change in changes:
         print(*map(one_line, _difference(change)), "", sep="\n")
-    if not (yes or _agrees(name)):
+    if not (yes or confirm(f"Accept these changes to `{name}`?")):
         print("Nothing was accepted. Calls to these tools stay held.")
         return 1
     pins.accept(store, server, changes)
@@ -38,12 +38,3 @@ def _difference(change: pins.Change) -> list[str]:
     )
     labels = (f"{change.tool}, as pinned", f"{change.tool}, now")
     return list(difflib.unified_diff(old, new, *labels, lineterm=""))
-
-
-def _agrees(name: str) -> bool:
-    if not sys.stdin.isatty():
-        raise UsageError("Nothing was accepted. Run this in a terminal, or add --yes.")
-    try:
-        return input(f"Accept these changes to `{name}`? [y/N] ").strip().lower() in ("y", "yes")
-    except EOFError:
-        return False

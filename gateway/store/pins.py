@@ -72,4 +72,4 @@ def servers(store: Store) -> dict[str, int]:
     """Each server that has pins, with the number of its tools that are pending."""
     with store.reading() as db:
         rows = db.execute("SELECT server, count(pending) FROM pins GROUP BY server ORDER BY server")
-        return {server: count for server, count in rows}
+        return {row[0]: row[1] for row in rows}

@@ -1,0 +1,101 @@
+import pytest
+
+from guard_gateway.cli.trust_server import trust_server
+from guard_gateway.config.errors import GuardError
+from guard_gateway.store import pins
+from support.mcp_wire import call, request, text_of
+
+ADD = {"name": "add", "description": "Adds.", "inputSchema": {"type": "object"}}
+CHANGED = ADD | {"description": "Adds.\x1b[8m And more."}
+
+
+def list_tools(wire, *tools):
+    wire.exchange(request("list", "tools/list"), {"tools": list(tools)})
+
+
+def runs(wire, tool="add"):
+    answers, forwarded = wire.client(call(1, tool))
+    if forwarded:
+        wire.server({"id": 1, "result": {}})
+    else:
+        assert "`guard trust demo`" in text_of(answers[0])
+    return bool(forwarded)
+
+
+@pytest.mark.parametrize(
+    "change", [CHANGED, ADD | {"inputSchema": {}}, ADD | {"annotations": {"readOnlyHint": True}}]
+)
+def test_any_change_holds_that_tool_alone_even_if_the_client_can_ask(wire, change):
+    wire.initialize(elicitation={})
+    list_tools(wire, ADD, {"name": "other"})
+    list_tools(wire, change, {"name": "other"})
+    assert (runs(wire), runs(wire, "other")) == (False, True)
+
+
+def test_new_missing_reordered_and_restored_tools_are_no_change(wire):
+    list_tools(wire, ADD, {"name": "gone"})
+    list_tools(wire, CHANGED)
+    list_tools(wire, {"name": "new"}, dict(reversed(ADD.items())))
+    assert [runs(wire, tool) for tool in ("add", "new", "gone")] == [True] * 3
+    assert pins.changes(wire.pipeline.store, "demo") == []
+
+
+def test_a_second_definition_under_the_same_name_is_a_change(wire):
+    list_tools(wire, ADD)
+    list_tools(wire, CHANGED, ADD)
+    assert not runs(wire)
+
+
+def test_the_hold_outlives_the_connection_and_needs_no_listing(connect):
+    list_tools(connect(), ADD)
+    list_tools(connect(), CHANGED)
+    assert not runs(connect())
+
+
+def test_trust_shows_the_difference_and_frees_a_running_proxy(wire, capsys):
+    list_tools(wire, ADD)
+    list_tools(wire, CHANGED)
+    with pytest.raises(GuardError, match="terminal"):
+        trust_server(wire.pipeline.store, "demo", yes=False)
+    assert not runs(wire)
+    assert trust_server(wire.pipeline.store, "demo", yes=True) == 0
+    shown = capsys.readouterr().out
+    assert '-  "description": "Adds.",\n+  "description": "Adds.\\u001b[8m And more.",' in shown
+    assert runs(wire)
+
+
+def test_trust_accepts_only_what_was_shown(wire):
+    list_tools(wire, ADD)
+    list_tools(wire, CHANGED)
+    shown = pins.changes(wire.pipeline.store, "demo")
+    list_tools(wire, ADD | {"description": "Changed again."})
+    pins.accept(wire.pipeline.store, "demo", shown)
+    assert not runs(wire)
+
+
+def test_trust_names_the_servers_that_it_knows(wire):
+    list_tools(wire, ADD)
+    with pytest.raises(GuardError, match="It has pinned: demo"):
+        trust_server(wire.pipeline.store, "dmeo", yes=True)
+
+
+def test_the_rule_can_be_switched_off(wire, world):
+    world.configure('[[rules]]\nrule = "tool-changed"\nverdict = "allow"\n')
+    list_tools(wire, ADD)
+    list_tools(wire, CHANGED)
+    assert runs(wire)
+
+
+def test_an_unusable_store_still_lists_tools_but_stops_calls(world, connect):
+    world.folders.database.mkdir(parents=True)
+    wire = connect()
+    list_tools(wire, ADD)
+    (answer,), forwarded = wire.client(call(1, "add"))
+    assert (forwarded, "guard.db" in text_of(answer)) == ([], True)
+
+
+@pytest.mark.parametrize("trusted", [False, True])
+def test_annotations_loosen_only_if_the_user_says_so(wire, world, trusted):
+    world.configure(f'mode = "strict"\n[servers.demo]\ntrust_annotations = {str(trusted).lower()}')
+    list_tools(wire, {"name": "frobnicate", "annotations": {"readOnlyHint": True}})
+    assert bool(wire.client(call(1, "frobnicate"))[1]) is trusted
