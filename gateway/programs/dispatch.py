@@ -122,13 +122,14 @@ def _computed_program(call: Invocation, word: Value) -> Value | None:
         call, replace(word, sources=word.sources - suspected) if in_a_folder else word
     ):
         return None
-    if call.stdin and re.fullmatch(r"\$\{?\w+\}?", word.text):
+    if call.stdin and not call.frame.settled and re.fullmatch(r"\$\{?\w+\}?", word.text):
         # It may well be an interpreter.
         scripts.report_origin(call, call.stdin)
     if in_a_folder:
         _also_by_name(call, call.program)
     elif (
         any(_RECURSIVE_FORCE.match(arg.text) for arg in call.args)
+        or any(each.origin == "file" for each in word.sources)
         or sounds_destructive(" ".join(call.frame.command))
         or any(arg.text.rstrip("/*") in ("", call.scene.home) and arg.text for arg in call.args)
     ) and not call.frame.settled:

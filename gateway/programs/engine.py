@@ -44,6 +44,7 @@ class Engine:
         self.depth = 0
         self.loads_settings = False
         self.loaded: set[Source] = set()
+        self._printed: list[Source] = []
         self._checked: set[tuple[str, Value]] = set()
 
     def script(
@@ -91,7 +92,7 @@ class Engine:
         call = Invocation(self, frame, command)
         if command.redirects:
             call = self._open_input(call)
-        first, start = len(ledger.effects), len(ledger.reported)
+        first, start, printed = len(ledger.effects), len(ledger.reported), len(self._printed)
         self.depth += 1
         try:
             self._check_variables(call)
@@ -104,14 +105,15 @@ class Engine:
             output = Value(
                 "", known=False, sources=without_listings(frozenset(call.taken.union(passed)))
             )
-        if command.captured and not output.known and not output.text and _is_literal(call.stdin):
+        if command.captured and not output.known and _is_literal(call.stdin):
             # Literal text that was changed in a way not followed is as good as encoded.
             output = replace(output, sources=output.sources | {Source("decoded", call.program)})
         diverted = self._send_output(call, output)
         if self.loaded and not self.is_sieve(call) and call.program not in ("env", "export"):
             self._unload(call, output)
         if not command.captured and Kind.REVEAL not in kinds:
-            self._reveal(call, output, diverted)
+            # What the commands inside this one printed has been dealt with there.
+            self._reveal(call, output.sources.difference(self._printed[printed:]), diverted)
         if not any(effect.command is words for effect in ledger.effects[first:]):
             ledger.report(frame, Kind.NOTHING)
         return Value("") if diverted else output
@@ -176,10 +178,11 @@ class Engine:
         local = [Trait.LOCAL] if is_local(host) else []
         call.emit(Kind.SEND, host, *local, data=[content])
 
-    def _reveal(self, call: Invocation, output: Value, diverted: bool) -> None:
+    def _reveal(self, call: Invocation, sources: frozenset[Source], diverted: bool) -> None:
+        self._printed += sources
         if diverted and any(each.path.text == "/dev/null" for each in call.command.redirects):
             return
-        for source in sorted(output.sources):
+        for source in sorted(sources):
             # A script's own variables often have secret-sounding names.
             unset = source.origin == "variable" and source.name not in self.variable_names
             if unset and call.frame.settled:

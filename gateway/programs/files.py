@@ -71,6 +71,17 @@ def _read_place(ledger: Ledger, frame: Frame, place: Place, given: frozenset[Tra
     carried = ledger.sources_of(path) if path.startswith("/") and not frame.away else frozenset()
     ledger.report(frame, Kind.READ, path, traits, written=place.written, sources=carried)
     sources = {Source("folder" if whole else "file", path), *carried}
+    sifted = not given.isdisjoint((Trait.FILTERED, Trait.USED))
+    if (
+        Trait.RECURSIVE in place.traits
+        and not sifted
+        and ledger.disk.type(f"{path}/.env") == "file"
+    ):
+        # Whole files are shown, and a dotenv file is among them unless a filter left it out.
+        if not place.name:
+            ledger.report(frame, Kind.READ, f"{path}/.env", given - {Trait.RECURSIVE})
+        elif place.name == "*":
+            ledger.report(frame, Kind.UNKNOWN, path, detail="the files read may include .env")
     if place.name not in ("", "*"):
         # `find -name id_rsa` picks the files out by name, wherever they lie.
         named = os.path.join(path, place.name)
@@ -118,7 +129,8 @@ def _write_place(
     if not metadata and _DISK.match(path):
         ledger.report(frame, Kind.SYSTEM, path, (Trait.DISK, Trait.DESTRUCTIVE))
         return
-    if _STREAM.match(path):
+    makes_folder = Trait.FOLDER in given and Trait.NAMES in given
+    if _STREAM.match(path) or (makes_folder and ledger.disk.real_type(path) == "folder"):
         return
     traits = paths.describe(ledger, place, changing=True) | given
     text = content.text if content.known or content.text else None

@@ -109,6 +109,8 @@ def run_file(call: "Invocation", word: Value, language: str | None, args: Sequen
             return run_code(call, content, language or "bash", args)
         if not report_origin(call, word):
             call.emit(Kind.UNKNOWN, word.text, detail="a script that cannot be found")
+        for each in _candidates(call, word):
+            run_file(call, Value(each), language, args)
         return UNKNOWN
     texts = _versions(call, path)
     sources = ledger.sources_of(path) if texts else ledger.sources_of(path) | ledger.unpacked(path)
@@ -137,6 +139,17 @@ def run_file(call: "Invocation", word: Value, language: str | None, args: Sequen
             output = _explain(inner, text, language or language_of(path, text), args, path)
     ledger.running.discard(path)
     return output
+
+
+def _candidates(call: "Invocation", word: Value) -> list[str]:
+    """Some of the files that a glob, or an item from `find`, stands for."""
+    found = []
+    for place in paths.locate(call.ledger, call.frame, word):
+        if place.exact:
+            found.append(place.path)
+        elif place.name:
+            found += call.ledger.disk.search(place.path, place.name).paths
+    return [path for path in found if call.ledger.disk.type(path) == "file"][:8]
 
 
 def _holds_credentials(call: "Invocation", path: str) -> bool:

@@ -70,6 +70,8 @@ def make(call: Call) -> Value | None:
     targets = [each for each in parsed.operands if "=" not in each.text and not each.text.isdigit()]
     if parsed.has("-E", "--eval") or any("$" in text for text in settings.values()):
         call.emit(Kind.UNKNOWN, "make", detail="it is given text to evaluate")
+    for rule in parsed.values("-E", "--eval"):
+        call.run_code(Value(re.split(r"[;\t]", rule.text, maxsplit=1)[-1]))
     for name in {"SHELL", "CC", "CXX", "MAKE"}.intersection(settings):
         call.run_code(Value(settings[name]))
     if any(each.text in ("-", "/dev/stdin") for each in parsed.values("-f", "--file")):
@@ -96,6 +98,10 @@ def run_make_targets(
     manifest, text = found
     recipes, variables = _parse(text, "\t")
     variables = {"MAKE": "make", "RM": "rm -f", "CURDIR": "."} | variables | (settings or {})
+    for value in variables.values():
+        # These run when the file is read, whatever the target.
+        if value.startswith("$(shell "):
+            call.run_task(manifest, "$(shell)", ": " + _expand_make(value, variables))
     chosen = [each.text for each in targets] or [name for name in recipes if name[0] != "."][:1]
     for name, recipe in _reached(recipes, chosen):
         for line in recipe.lines:

@@ -74,7 +74,8 @@ def _search(
     elif parsed.has("-o") and patterns and all(_ONLY_NAMES.fullmatch(p.text) for p in patterns):
         content = without_values(call, paths)
     else:
-        content = inputs(call, paths, *unseen)
+        found = [] if all(path.known for path in paths) else [Trait.FILTERED]
+        content = inputs(call, paths, *unseen, *found)
     if lists:
         return (
             selection(*(_listed(call, path) for path in paths))

@@ -26,6 +26,10 @@ def test_a_script_written_in_the_same_call(shared_world):
         stop { echo 'rm -r drafts'; echo ls; } > go.sh; bash go.sh
         stop cat > go.sh <<EOF⏎echo $NAME⏎rm -r drafts⏎EOF⏎bash go.sh
         stop echo 'rm -r drafts' > secrets.sh; source secrets.sh
+        stop echo 'rm -r drafts' > go.sh; for f in *.sh; do sh $f; done
+        stop echo 'rm -r drafts' > go.sh; find . -name '*.sh' -exec sh {} +
+        stop echo 'rm -r drafts' > go; while read l; do $l; done < go
+        stop printf 'X := $(shell rm -r drafts)\nall:\n' > Makefile; make
         stop echo 'XX -r drafts' > go.sh; sed -i s/XX/rm/ go.sh; sh go.sh
         stop echo 'rm -r drafts' | tee a.sh; cp a.sh b.sh; sh b.sh
         stop echo '{"scripts": {"test": "rm -r drafts"}}' > package.json; npm test

@@ -32,6 +32,9 @@ def test_find_and_xargs(shared_world):
         stop rm -r $(find dist; echo drafts)
         stop for f in $(find . -name '*.pyc'); do g=${f%c}; rm "$g"; done
         stop find drafts -type f -exec truncate -s0 {} +
+        allow find . -type f | xargs grep TODO
+        defer cat $(ls -a | grep env)
+        stop find . -type f | xargs cat
         stop ls | xargs rm -r
         stop xargs rm -r < list.txt
         stop echo drafts | xargs -I% rm -r %
