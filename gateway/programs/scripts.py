@@ -117,7 +117,7 @@ def run_file(call: "Invocation", word: Value, language: str | None, args: Sequen
     origin = Value("", known=bool(texts) and ledger.disk.is_whole(path), sources=sources)
     if report_origin(call, origin):
         return UNKNOWN
-    if not ledger.wrote(path) and _SETUP.search(path):
+    if _SETUP.search(path) and not ledger.wrote(path) and not paths.is_scratch(call.scene, path):
         call.read(word, Trait.USED)
         return UNKNOWN
     if path not in ledger.running and _holds_credentials(call, path):

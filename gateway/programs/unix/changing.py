@@ -37,8 +37,9 @@ def copy(call: Call) -> Value:
     """`cp` and `mv`."""
     parsed = _COPY.parse(call.args)
     sources, target = _sources_and_target(parsed)
-    for source in sources if target else ():
-        assert target is not None
+    if target is None:
+        return Value("")
+    for source in sources:
         if parsed.has("-s", "--symbolic", "--symbolic-link", "-l", "--link"):
             call.link(source, target, symbolic=not parsed.has("-l", "--link"))
         elif parsed.has("-n", "--no-clobber") and call.peek(target) is not None:
