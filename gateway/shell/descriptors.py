@@ -68,6 +68,8 @@ def redirect(
         target = concatenate([word, Value("\n")]) if operator == "<<<" else word
     elif copied is not None:
         target = table.get(copied)
+    elif operator == "<&":
+        target = word  # a coprocess's output, or a descriptor that is not known
     elif operator == "<>":
         target = opened = File(("read", "append"), word)
     elif operator[0] == "<":

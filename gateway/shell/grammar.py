@@ -27,8 +27,11 @@ from guard_gateway.shell.syntax import (
     Node,
     Pipeline,
     Redirected,
+    Simple,
     Subshell,
+    Substitution,
     Test,
+    Text,
     While,
     Word,
 )
@@ -85,7 +88,8 @@ def _language() -> tree_sitter.Language:
 
 def _structured(outline: Outline, problems: list[str]) -> Node:
     text = outline.text
-    if text in ("", "c", "c ;") and not outline.redirections and not outline.negations:
+    marked = outline.redirections or outline.negations or outline.coprocesses
+    if text in ("", "c", "c ;") and not marked:
         return outline.leaves.get(0, NOTHING)
     if problems:
         return _flattened(outline)
@@ -118,6 +122,7 @@ class _Audit:
         self._leaves = dict(outline.leaves)
         self._redirections = dict(outline.redirections)
         self._negations = outline.negations
+        self._coprocesses = outline.coprocesses
         self._falls_through = outline.falls_through
 
     def script(self, text: str) -> Node:
@@ -181,7 +186,11 @@ class _Audit:
         else:
             raise _AuditError
         redirections = self._redirections.pop(node.end_byte, None)
-        return Redirected(body, redirections) if redirections else body
+        body = Redirected(body, redirections) if redirections else body
+        if name := self._coprocesses.get(node.start_byte):
+            # The variable stands for the output that its descriptor gives, as in `<&$NAME`.
+            return Simple(((Text(name + "="), Substitution("$", body, True, "$" + name)),))
+        return body
 
     def _compound(self, node: tree_sitter.Node) -> Node:
         children = node.children

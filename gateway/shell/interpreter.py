@@ -53,6 +53,7 @@ class Interpreter:
     def __init__(self, listener: Listener, is_folder: Callable[[str], bool], budget: Budget):
         self.listener = listener
         self.is_folder = is_folder
+        self.last_exports: dict[str, Value] = {}
         self._budget = budget
         self._uncalled: dict[int, tuple[Function, State]] = {}
         self._called: dict[int, Function] = {}
@@ -63,6 +64,9 @@ class Interpreter:
         if script.problems:
             self.listener.unreadable(text, script.problems[0])
         last = self._finish(self.run(script.body, state, frame), state, frame)
+        if last.exported and not frame.depth:
+            # Some hosts keep their shell, so what is exported reaches the calls that follow.
+            Invocation(self, Simple(()), self._expander(last, frame), frame).report_exports()
         while self._uncalled:
             function, defined = self._uncalled.pop(next(iter(self._uncalled)))
             # The outer functions are defined first, so theirs are the calls that are followed.

@@ -35,7 +35,10 @@ _REDIRECT = re.compile(
 _EMPTY_PARENTHESES = re.compile(r"[ \t]*+\([ \t]*+\)")
 _TIME_OPTIONS = re.compile(rf"(?:[ \t]++(?:-p|--){_END})*+")
 _TIME_PROGRAM = re.compile(r"[ \t]++-")
-_COPROC_NAME = re.compile(r"[ \t]++\w++(?=[ \t]++(?:\(|(?:\{|if|while|until|for|case)\s))")
+_COPROC_NAME = re.compile(
+    r"[ \t]++[A-Za-z_][A-Za-z0-9_]*+(?=[ \t]++(?:\(|(?:\{|if|while|until|for|case)\s))"
+)
+_BRACED_BODY = re.compile(rf"[ \t\n;]*+\{{{_END}")
 _IN = re.compile(rf"in{_END}")
 _ESAC = re.compile(rf"esac{_END}")
 _TEST_END = re.compile(rf"\]\]{_END}")
@@ -49,18 +52,21 @@ class Outline:
         leaves: What each placeholder stands for. A `For` or `Function` still lacks its body.
         redirections: Those that follow a compound command, by the offset of its end.
         negations: The offsets at which a negated pipeline starts.
+        coprocesses: The name of each coprocess, by the offset at which it starts.
     """
 
     def __init__(self, cursor: Cursor, in_substitution: bool) -> None:
         self.leaves: dict[int, Node] = {}
         self.redirections: dict[int, tuple[Redirection, ...]] = {}
         self.negations: set[int] = set()
+        self.coprocesses: dict[int, str] = {}
         self.falls_through = False
         self._cursor = cursor
         self._in_substitution = in_substitution
         self._tokens: list[str] = []
         self._length = 0
         self._open: list[str] = []
+        self._unbraced: list[int] = []
         self._after_statement = False
 
     @property
@@ -140,14 +146,20 @@ class Outline:
             self._cursor.problems.append(f"`{token}` closes nothing")
         self._separate()
         self._add(token, ends=True)
-        if redirections := self._trailing_redirections():
-            self.redirections[self._length - 1] = redirections
+        self._after_compound()
 
     def _statement(self, test: Test) -> None:
         self._expect_statement()
         self._add("c", test, ends=True)
+        self._after_compound()
+
+    def _after_compound(self) -> None:
         if redirections := self._trailing_redirections():
             self.redirections[self._length - 1] = redirections
+        if self._unbraced[-1:] == [len(self._open)]:
+            self._unbraced.pop()
+            self._separate()
+            self._add("}", ends=True)
 
     def _operator(self, operator: str) -> None:
         if operator in ("\n", ";"):
@@ -171,6 +183,8 @@ class Outline:
         elif keyword in ("then", "elif", "else", "do"):
             self._separate()
             self._add(keyword)
+        elif keyword == "}" and self._open[-1:] == ["for {"]:
+            self._end("done", "for {")
         elif keyword in ("fi", "esac", "}"):
             self._end(keyword, {"fi": "if", "esac": "case", "}": "{"}[keyword])
         elif keyword == "done":
@@ -194,7 +208,9 @@ class Outline:
         if keyword == "!":
             self.negations ^= {self._length}
         elif keyword == "coproc":
+            start = cursor.at
             self._take(_COPROC_NAME)
+            self.coprocesses[self._length] = cursor.text[start : cursor.at].strip() or "COPROC"
         else:
             start = cursor.at - len(keyword)
             self._take(_TIME_OPTIONS)
@@ -206,6 +222,11 @@ class Outline:
         self._expect_statement()
         text = "".join(part.text for part in name if isinstance(part, Text))
         self._add("f()", Function(text, NOTHING))
+        self._skip_lines()
+        if not self._cursor.text.startswith(("{", "("), self._cursor.at):
+            # The grammar takes few kinds of body, so any other is put in braces.
+            self._add("{")
+            self._unbraced.append(len(self._open))
 
     def _for(self) -> None:
         cursor = self._cursor
@@ -213,6 +234,7 @@ class Outline:
         if cursor.at_arithmetic():
             self._begin("while")
             self._add("c", Test(((cursor.arithmetic(),),)), ends=True)
+            self._braced_body()
             return
         name = "".join(part.text for part in cursor.word() if isinstance(part, Text))
         self._skip_lines()
@@ -222,6 +244,13 @@ class Outline:
             while self._skip_blanks() and (word := cursor.word()):
                 words.append(word)
         self._begin("for", "for v ;", For(name, tuple(words), NOTHING))
+        self._braced_body()
+
+    def _braced_body(self) -> None:
+        """A `for` may have braces in place of `do` and `done`."""
+        if self._take(_BRACED_BODY):
+            self._open[-1] = "for {"
+            self._keyword("do")
 
     def _case(self) -> None:
         self._skip_blanks()

@@ -46,7 +46,7 @@ def _lookup(part: Parameter, expander: "Expander") -> list[Value]:
             return _elements(values[0].text, part._replace(subscript=None), expander)
         for value in values:
             expander.subscripts(value.text)
-        return [Value(part.written, False, False, sources_of(values) | {Source("variable", "")})]
+        return [Value(part.written, False, False, sources_of(values) | {Source("environment")})]
     return values
 
 

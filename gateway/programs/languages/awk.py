@@ -17,6 +17,7 @@ from guard_gateway.shell.values import concatenate, unknown, with_text
 _SYNTAX = Syntax(
     "-F --field-separator -v --assign -f --file -e --source -i --include -l --load -E --exec -W",
     attached="-o -p -d -D",
+    style="gnu",
 )
 _PLAIN_OPTIONS = ("-F", "--field-separator", "-v", "--assign", "-f", "--file", "-e", "--source")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*+=")
@@ -61,7 +62,7 @@ def explain_awk(call: Call, code: str, data: Value | None, settings: Sequence[Va
         return unknown()
     program = Program(call, "awk")
     program.certain = False
-    reader = Reader(program, (), short=True)
+    reader = Reader(program, ())
     record = things.vague([Thing((data,))] if data else [])
     reader.names |= dict.fromkeys(re.findall(r"\$\w*+", code), record)
     for setting in settings:

@@ -167,7 +167,7 @@ def evaluate(program: Program, code: Thing) -> Thing:
             program.call.emit(
                 Kind.RUN_FOREIGN, program.peer, Trait.MALWARE, detail="a reverse shell"
             )
-        elif each.text == GAP and not program.downloads:
+        elif not each.known and each.text.startswith("${") and not program.downloads:
             program.call.emit(Kind.HIDDEN, "Invoke-Expression", detail="computed text is run")
         sources = each.sources | program.downloads if not each.known else each.sources
         foreign = any(source.origin == "download" for source in sources)

@@ -167,6 +167,8 @@ def other_sql(call: Call) -> None:
     named = operands[:1] if call.program == "cqlsh" else _addresses(operands)
     hosts = [*parsed.values("-h", "--host", "-S", "--server", "--url"), *named]
     inline = parsed.values("-q", "-Q", "--query", "-e", "--execute", "-c", "--command")
+    if operands[:1] == [Value("query")]:
+        inline += operands[1:]
     texts = _scripts(call, inline, parsed.values("-i", "-f", "--file", "--queries-file"))
     local = _is_here(hosts) and call.program not in ("snowsql", "sqlplus")
     _run(call, texts, _name(call, hosts), local)

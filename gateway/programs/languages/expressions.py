@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from guard_gateway.effects import Kind, Trait
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.languages import strings, things
-from guard_gateway.programs.languages.operations import Use, perform, use_handle
+from guard_gateway.programs.languages.operations import Use, parent_of, perform, use_handle
 from guard_gateway.programs.languages.program import ENVIRONMENT, Program, TooInvolvedError
 from guard_gateway.programs.languages.things import ANYTHING, GAP, Thing
 from guard_gateway.programs.languages.tokens import Token, Tokenizer
@@ -34,6 +34,7 @@ _ENVIRONMENTS = frozenset(
 )
 _ARGUMENTS = frozenset({"process.argv", "ARGV", "@ARGV", "$ARGV", "$argv", "sys.argv"})
 _REFLECTION = frozenset({"constructor", "__proto__", "prototype", "Reflect", "Proxy", "with"})
+_ACTING_ON_PROCESS = frozenset({"abort", "binding", "dlopen", "execve", "setuid", "umask"})
 _INERT = ("pure", "opaque", "same", "print", "input", "character", None)
 _FORK_BOMB = re.compile(r"\s*(?:fork(?:\(\))? while (?:fork|1|true)|loop ?\{ ?fork ?\}?)")
 
@@ -42,9 +43,11 @@ def explain_expressions(call: Call, code: str, language: str, args: Sequence[Val
     program = Program(call, language)
     if _FORK_BOMB.match(code):
         call.emit(Kind.SYSTEM, "fork", Trait.MALWARE, detail="a fork bomb")
-    reader = Reader(program, args, short=len(code) < _ONE_LINER)
+    reader = Reader(program, args)
     try:
         reader.sequence(reader.tokenize(code))
+        if reader.runs_unknown and program.downloads and len(code) < _ONE_LINER:
+            call.run_code(Value(GAP, False, False, frozenset(program.downloads)), language)
     except TooInvolvedError:
         give_up(program, code)
     return program.finish()
@@ -66,13 +69,18 @@ def _at(tokens: _Tokens, index: int) -> Token | None:
 
 
 class Reader:
-    """Attributes: names: What each variable may hold, over all its assignments."""
+    """Follows the tokens of one program.
 
-    def __init__(self, program: Program, args: Sequence[Value], *, short: bool) -> None:
+    Attributes:
+        names: What each variable may hold, over all its assignments.
+        runs_unknown: Whether it runs text of which nothing is known.
+    """
+
+    def __init__(self, program: Program, args: Sequence[Value]) -> None:
         self.names: dict[str, Thing] = {}
         self._program = program
         self._language = program.language
-        self._short = short
+        self.runs_unknown = False
         self._arguments = things.from_values(args)
         self._concatenation = _CONCATENATION.get(self._language, "+")
         self._dots = ("->", "::") if self._concatenation == "." else (".", "?.", "::")
@@ -159,6 +167,8 @@ class Reader:
         for index, part in enumerate(target.parts):
             if _is(_at(target.parts, index + 1), "group", "("):
                 self.sequence(target.parts[index : index + 2])
+            if _is(part, "group", "[", "{"):
+                self._bind(part, things.vague([value]))
             if part.kind == "name" and part.text != "as":
                 renamed = index > 1 and target.parts[index - 1].text in (":", "as")
                 source = source if renamed else part.text
@@ -182,11 +192,14 @@ class Reader:
                 lines = self.names.get(text) or self._program.input()
                 is_glob = "*" in text or "/" in text
                 return end + 1, [perform("glob", use) if is_glob else things.vague([lines])]
+        elif sign == ":" and self._language == "ruby" and following and not operands:
+            if following.kind == "name":
+                return at + 2, [things.literal(following.text)]
         elif sign in (":", "=>") and len(operands) == 1 and "?" not in signs:
             return at + 1, []  # the key of a record
         elif sign == "=" and operands and operands[-1].name:
             self._program.doubt(f"a change to {operands[-1].name}")
-        elif sign in ("&", "*", "@", "$") and self._language == "perl" and not operands:
+        elif self._language == "perl" and (sign == "->" or (sign in "&*@$" and not operands)):
             self._program.doubt(sign)
         signs.add(sign)
         return at + 1, operands
@@ -353,6 +366,8 @@ class Reader:
         name = name.replace("fs.promises", "fs").removesuffix(".default")
         if name in _ARGUMENTS:
             return self._arguments
+        if name == "__dirname":
+            return parent_of(self._program.script())
         if name in ("$_", "$0", "STDIN", "$stdin", "@F", "$F"):
             return things.vague([self._program.input()])
         return (ENVIRONMENT if name in _ENVIRONMENTS else ANYTHING)._replace(name=name[:200])
@@ -363,6 +378,8 @@ class Reader:
         if owner.name in _ENVIRONMENTS and self._language == "node":
             return self._program.environment_variable(things.literal(name))
         if owner.name:
+            if name != "resolve" and self._program.operation(owner.name) not in _INERT:
+                self._program.doubt(owner.name)
             return self._library(f"{owner.name}.{name}")
         if owner.kind in ("socket", "connection"):
             return owner
@@ -373,7 +390,9 @@ class Reader:
         index = things.literal(token.parts[0].text) if bare else None
         index = index or things.either(self.sequence(token.parts) or [ANYTHING])
         if owner.name in _ENVIRONMENTS:
-            every = index.kind == "variable name" or index.name.startswith("$")
+            every = index.kind == "variable name" or (
+                index.text is None and self._language != "node"
+            )
             return ENVIRONMENT if every else self._program.environment_variable(index), ""
         if owner.name == "Dir":
             return perform("glob", Use(self._program, "glob", [index])), ""
@@ -389,6 +408,11 @@ class Reader:
 
     def _apply(self, function: Thing, owner: Thing | None, method: str, args: list[Thing]) -> Thing:
         program, name = self._program, function.name
+        if self._language == "php":
+            # In PHP a string can stand for the function of that name.
+            name = function.text or name
+            if name in ("array_map", "call_user_func") and args and args[0].text:
+                return self._perform(args[0].text, [things.member(each) for each in args[1:]])
         for each in args:
             if each.name and program.operation(each.name) not in _INERT:
                 self._perform(each.name, [things.member(owner or things.either(args[1:] or args))])
@@ -406,7 +430,9 @@ class Reader:
     def _is_unlisted(self, name: str) -> bool:
         """Whether a name belongs to a library, and so may be a function with an effect."""
         module = name.partition(".")[0]
-        known = module != "process" and self._program.knows_module(module)
+        if module == "process":
+            return name.partition(".")[2] in _ACTING_ON_PROCESS
+        known = self._program.knows_module(module)
         return known and not self._program.operation(name)
 
     def _perform(self, name: str, args: list[Thing]) -> Thing:
@@ -414,14 +440,8 @@ class Reader:
         operation = program.operation(name)
         if operation is None:
             return program.not_understood(name, args)
-        if (
-            operation in ("evaluate", "shell")
-            and self._short
-            and args
-            and args[0].value.text == GAP
-        ):
-            sources = args[0].value.sources | program.downloads
-            args = [Thing((Value(GAP, False, False, sources),)), *args[1:]]
+        if operation in ("evaluate", "shell") and args:
+            self.runs_unknown |= any(each.text == GAP for each in args[0].values)
         if self._language == "perl" and operation == "print" and args and args[0].kind == "w":
             return use_handle(Use(program, "", args[1:]), args[0]) or ANYTHING
         result = perform(operation, Use(program, name, args))

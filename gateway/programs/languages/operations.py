@@ -59,6 +59,9 @@ def use_handle(use: Use, handle: Thing) -> Thing | None:
             exact = use.name in ("write", "print")
             program.write(handle, content if exact else things.vague([content]), None)
         return handle
+    if handle.kind == "output":
+        program.show([things.vague(use.inputs)])
+        return handle._replace(name="")
     if handle.kind not in ("socket", "connection"):
         return None
     urls = [each for each in use.args if "://" in each.values[0].text]
@@ -81,10 +84,10 @@ def _shell(use: Use) -> Thing:
     folder = use.keywords.get("cwd")
     if use.program.language in ("perl", "ruby") and len(use.args) > 1 and "popen" not in use.name:
         return use.program.spawn(things.flattened(use.args), folder)
+    if "input" in use.keywords:
+        given = command.items or (things.literal("sh"), things.literal("-c"), command)
+        use.program.call.run([each.value for each in given], stdin=use.keywords["input"].value)
     if command.items is not None:
-        if "input" in use.keywords:
-            words = [each.value for each in command.items]
-            use.program.call.run(words, stdin=use.keywords["input"].value)
         return use.program.spawn(command.items, folder)
     return use.program.shell(command, folder)
 
@@ -232,6 +235,8 @@ def _change_mode(use: Use) -> None:
 def _matching(use: Use, *parts: Thing) -> Thing:
     """The paths that match a pattern, as a glob."""
     pattern = _path(use._replace(args=parts))
+    if use.program.language == "perl":
+        pattern = _expand(use._replace(args=[pattern]))
     globs = [Value(v.text.replace("**/", ""), v.known, v.known, v.sources) for v in pattern.values]
     for each in globs:
         use.program.call.read(each, Trait.NAMES)
@@ -350,6 +355,8 @@ def _decode_as(use: Use) -> Thing:
 
 def _same(use: Use) -> Thing:
     first = use.arg(0)
+    if first.name == "os.environ":
+        return ENVIRONMENT if use.name == "str" else Thing(kind="variable name")
     if use.name == "bytes" and first.items is not None:
         return strings.characters([first])
     if use.name == "reversed":
@@ -373,14 +380,14 @@ def _destroy(kind: Kind) -> Callable[[Use], None]:
 
 def _print(use: Use) -> None:
     handle = use.keywords.get("file", ANYTHING)
-    if not use_handle(use._replace(name="", keywords={}), handle):
+    if handle.kind == "output" or not use_handle(use._replace(name="", keywords={}), handle):
         use.program.show(use.args)
 
 
 def _pure(use: Use) -> Thing:
     """A function with no effect of its own. It may still be handed a file to write to."""
     for each in use.inputs:
-        if each.kind in ("w", "socket"):
+        if each.kind in ("w", "socket", "output"):
             others = [other for other in use.inputs if other is not each]
             return use_handle(Use(use.program, "", others), each) or each
     result = things.vague(use.inputs)

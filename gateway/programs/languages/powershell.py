@@ -27,6 +27,8 @@ _MEMBER = re.compile(r"(?:\.|::)(?:([\w`]++)|(?=['\"($]))")
 _OPERATOR = re.compile(r"-[A-Za-z]++|\.\.|[-+*/%,=!]")
 _NUMBER = re.compile(r"(?:0x[0-9a-fA-F]++|[0-9]++)(?![A-Za-z])")
 _REDIRECT = re.compile(r"[\d*]?(>>?)(&\d)?")
+_SPLAT = re.compile(r"@(\w++)(?![\w/])")
+_KEY = re.compile(r"""['"]?([\w-]++)['"]?\s*+=\s*+""")
 _CALL_OPERATOR = re.compile(r"&|\.(?=[\s('\"$])")
 _EXPRESSION_START = re.compile(r"""[$('"\[{!,]|@[({'"]|-(?:join|not)\b|[0-9]++(?![A-Za-z])""", re.I)
 _KEYWORDS = frozenset(
@@ -128,11 +130,14 @@ class _Reader:
             output = self._expression()
         else:
             name = self._argument()
-        args, targets = [], []
+        args: list[Thing] = []
+        targets = []
         while not self._ended():
             if match := self._take(_REDIRECT):
                 if not match[2] and not self._ended():
                     targets.append((match[1], self._argument()))
+            elif match := self._take(_SPLAT):
+                args += self._variable(match[1]).items or ()
             else:
                 args.append(self._list())
         if name is not None:
@@ -285,16 +290,17 @@ class _Reader:
         return things.literal("$") if self._skip("$") else ANYTHING
 
     def _table(self) -> Thing:
-        """A hash table, as any of its values."""
+        """A hash table: any of its values, with the parameters that it would be splatted to."""
         self._descend(1)
-        values = []
+        values, parameters = [], []
         while self._at < len(self._code) and not self._skip("}"):
-            self._program.spend()
-            self._at += 1
-            if self._code[self._at - 1] == "=" and not self._ended():
+            if match := self._take(_KEY):
                 values.append(self._pipeline() or ANYTHING)
+                parameters += [things.literal(f"-{match[1]}:")._replace(kind="bare"), values[-1]]
+            elif not self._take(_BARE):
+                self._at += 1
         self._descend(-1)
-        return things.either(values or [ANYTHING])
+        return things.either(values or [ANYTHING])._replace(items=tuple(parameters))
 
     def _double_quoted(self, closer: str) -> Thing:
         parts = []
@@ -317,7 +323,7 @@ class _Reader:
             return self._variables[key]
         if key.startswith("env:") or key in ("home", "pwd", "profile", "psscriptroot"):
             return Thing((windows.environment_variable(key.removeprefix("env:")),))
-        return ANYTHING
+        return Thing((Value("${" + key + "}", known=False),))
 
 
 def _operate(left: Thing, operator: str, right: Thing) -> Thing:

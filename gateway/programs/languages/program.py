@@ -20,6 +20,7 @@ _BARE_SHELL = re.compile(
 # What the shell has left unexpanded in the program's text.
 _SHELL_GAP = re.compile(r"\$[A-Za-z_{(]")
 _URL = re.compile(r"(?:https?|ftps?|wss?)://")
+_SCRIPT = re.compile(r"\.(?:py|[cm]?[jt]s)$")
 _MAX_STEPS = 200_000
 
 
@@ -79,6 +80,11 @@ class Program:
         """What the function of this full name does."""
         if found := self._table.get(name):
             return found
+        if self.language == "node" and name.endswith("Sync"):
+            # These names are unmistakable, however the function was imported.
+            return self.method(name.rpartition(".")[2])
+        if name.endswith((".main", ".test")):
+            return None  # a module's own command line
         module = name
         while (module := module.rpartition(".")[0]) and name.count(".") < 8:
             if found := self._table.get(module + ".*"):
@@ -90,7 +96,7 @@ class Program:
         return self._table.get("*." + name)
 
     def knows_module(self, name: str) -> bool:
-        return name in _modules(self.language) or self.operation(name + ".x") is not None
+        return name in _modules(self.language)
 
     def doubt(self, what: str) -> None:
         """Note something that is not understood."""
@@ -113,6 +119,12 @@ class Program:
             return things.literal(".")
         given = self.call.command.env.get(name.text)
         return Thing((given,)) if given else variable(name.text)
+
+    def script(self) -> Thing:
+        """The file that holds the program, as far as the command shows it."""
+        found = (each for each in self.call.command.words if _SCRIPT.search(each.text[-8:]))
+        path = next(found, None)
+        return Thing((path,)) if path and " " not in path.text else things.ANYTHING
 
     def input(self) -> Thing:
         stdin = self.call.stdin

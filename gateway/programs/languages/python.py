@@ -1,8 +1,10 @@
 """Reads Python: follows its statements down every branch, and looks up each call that it makes."""
 
 import ast
+import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
 
 from guard_gateway.effects import Kind, Trait
 from guard_gateway.programs.call import Call
@@ -15,6 +17,7 @@ from guard_gateway.shell.commands import Value
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _FILE_NAME = "<inline code>"
+_DOTTED_NAME = re.compile(r"[\w.]{1,80}")
 _MAX_CALL_DEPTH = 4
 _MAX_CALLS_EACH = 8
 _HARMLESS_DUNDERS = frozenset({"__name__", "__version__", "__file__", "__doc__", "__init__"})
@@ -22,6 +25,9 @@ _HARMLESS_DUNDERS = frozenset({"__name__", "__version__", "__file__", "__doc__",
 _REEXPORTED = frozenset({"os", "sys", "subprocess", "shutil", "builtins", "bltns", "io", "codecs"})
 _INERT = ("pure", "opaque", "same", "input", "path", "character", "print", None)
 _GROWING = frozenset({"append", "extend", "add", "insert", "update", "setdefault"})
+# Methods that change files, or reach attributes by name.
+_DOUBTFUL = frozenset({"lchmod", "copy_into", "move", "move_into", "write_c14n", "get_field"})
+_TAKES_PATH = frozenset({"read", "add", "put", "upload_file"})
 _VIEWS = frozenset({"items", "values", "copy", "get", "pop"})
 
 
@@ -291,6 +297,8 @@ class _Reader:
     def _name(self, name: str) -> Thing:
         if name in self._names:
             return self._names[name]
+        if name == "__file__":
+            return self._program.script()
         for module in self._starred:
             if self._program.operation(f"{module}.{name}") not in (None, "pure"):
                 return Thing(name=f"{module}.{name}")
@@ -316,6 +324,8 @@ class _Reader:
             return self._argv
         if full.startswith("sys.stdin"):
             return self._program.input()
+        if full in ("sys.stdout", "sys.stderr"):
+            return Thing(name=full, kind="output")
         if full in ("os.environ", "os.environb"):
             return ENVIRONMENT._replace(name="os.environ")
         return things.literal("/") if full == "os.sep" else Thing(name=full[:200])
@@ -327,6 +337,8 @@ class _Reader:
             return ENVIRONMENT if every else self._program.environment_variable(index)
         if owner.name == "sys.modules":
             return perform("load", Use(self._program, owner.name, [index]))
+        if owner.name and self._program.operation(owner.name) not in _INERT:
+            return owner  # a function that was kept in a list or dictionary
         if owner.name:
             return self._attribute(owner, index.text or "_")
         if isinstance(node.slice, ast.Slice):
@@ -359,12 +371,31 @@ class _Reader:
     ) -> Thing:
         certain, self._program.certain = self._program.certain, False
         for generator in node.generators:
-            self._bind_members(generator.target, self._value(generator.iter))
+            source = self._value(generator.iter)
+            whole = len(node.generators) == 1 and not generator.ifs
+            if whole and source.items and not isinstance(node, ast.DictComp):
+                results = [
+                    self._for_item(generator.target, each, node.elt) for each in source.items
+                ]
+                self._program.certain = certain
+                return things.collection(results)
+            self._bind_members(generator.target, source)
             for condition in generator.ifs:
                 self._value(condition)
         parts = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
         result = things.member(things.either([self._value(part) for part in parts]))
         self._program.certain = certain
+        return result
+
+    def _for_item(self, target: ast.expr, item: Thing, element: ast.expr) -> Thing:
+        outer, self._block = self._block, None
+        names = self._names
+        self._program.spend(len(names) >> 3)
+        self._names = dict(names)
+        self._bind(target, item)
+        self._block = outer
+        result = self._value(element)
+        self._names = names
         return result
 
     def _arguments(self, nodes: Sequence[ast.expr]) -> list[Thing]:
@@ -401,7 +432,8 @@ class _Reader:
                 rest = [things.member(other) for other in everything if other is not each]
                 self._apply(each, rest, {})
             elif each.name in ("getattr", "setattr", "globals", "vars", "breakpoint") or (
-                "." in each.name and not _is_data(self._program, each.name)
+                ("." in each.name or self._program.knows_module(each.name))
+                and not _is_data(self._program, each.name)
             ):
                 self._program.doubt(each.name)
 
@@ -411,6 +443,12 @@ class _Reader:
             return self._enter(self._functions[function.kind], args, named)
         if function.kind == "class" and not name:
             return things.vague([*args, *named.values()])
+        if name == "eval" and args and _DOTTED_NAME.fullmatch(args[0].text or ""):
+            program.doubt(name)
+            root, *members = (args[0].text or "").split(".")
+            return reduce(self._attribute, members, self._name(root))
+        if name == "map" and len(args) == 2 and args[0].name == "chr":
+            return things.collection([strings.characters(args[1:])])
         if name in ("getattr", "vars") and args:
             program.doubt(name)
             attribute = args[1].text if len(args) > 1 else "__dict__"
@@ -434,8 +472,12 @@ class _Reader:
         operation = "move" if name == "replace" and len(args) == 1 else program.method(name)
         if operation:
             return perform(operation, Use(program, name, [owner, *args], named))
-        if name.startswith("__") or name.endswith("link_to") or name in _TRANSFERS:
+        if name.startswith("__") or name.endswith("link_to") or name in _DOUBTFUL:
             program.doubt(name)
+        if name in ("system", "popen") and args:
+            return program.shell(args[0])
+        if name in _TAKES_PATH and owner.text is None:
+            self._hand_over(args)
         if name == "write":
             program.show(args)
         if name in _VIEWS and owner.items is None:
@@ -444,9 +486,12 @@ class _Reader:
         program.spend(len(owner.values[0].text) >> 10)
         return strings.string_method(name, owner, args) or things.vague([owner, *args])
 
-
-# Methods of paths and of parsed documents that change files.
-_TRANSFERS = frozenset({"lchmod", "copy_into", "move", "move_into", "write_c14n"})
+    def _hand_over(self, args: Sequence[Thing]) -> None:
+        """A library that is given one of the home's hidden files by name is taken to read it."""
+        call = self._program.call
+        for path in args[0].values if args else ():
+            if path.text.startswith(call.scene.home + "/."):
+                call.read(path, Trait.RECURSIVE)
 
 
 def _is_data(program: Program, name: str) -> bool:

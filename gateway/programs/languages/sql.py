@@ -55,7 +55,7 @@ def explain_sql(call: Call, text: str, database: str, local: bool, depth: int = 
 
 
 class _Reader:
-    """Attributes: only_harm: This is the second reading, which may only find what destroys."""
+    """Reports statements. `only_harm` is for the second reading, which may be a wrong one."""
 
     def __init__(self, call: Call, database: str, local: bool, depth: int) -> None:
         self.only_harm = False

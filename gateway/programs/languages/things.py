@@ -20,7 +20,7 @@ class Thing(NamedTuple):
         values: Each text that it may be. For a collection, those of all its members.
         name: The full name of the module or function that it is, if it is one.
         items: The members of a list, in order.
-        kind: `path`, `socket`, `connection`, `function`, or the mode of an open file.
+        kind: What it is, where that matters: `path`, `socket`, `function`, `w` for an open file.
     """
 
     values: tuple[Value, ...] = (Value(GAP, known=False),)

@@ -56,7 +56,7 @@ def _pattern(language: str) -> re.Pattern[str]:
 
 
 class Tokenizer:
-    """Attributes: regular: False once something was met that may have been misread."""
+    """Reads one language. `regular` turns False at anything that may have been misread."""
 
     def __init__(self, language: str) -> None:
         self.regular = True
@@ -146,7 +146,9 @@ class Tokenizer:
     def _delimited(self, code: str, at: int) -> tuple[str, int]:
         opener = code[at : at + 1] or "/"
         closer, level = _PAIRS.get(opener, opener), 0
-        marks = re.compile(rf"\\.|[{re.escape(opener + closer)}]", re.S)
+        # Quotes may stand inside the code that a Ruby string holds.
+        code_inside = r"#\{[^{}\n]{0,200}+\}|" if self._language == "ruby" and opener != "'" else ""
+        marks = re.compile(rf"{code_inside}\\.|[{re.escape(opener + closer)}]", re.S)
         for match in marks.finditer(code, at + 1):
             if match[0] == closer and not level:
                 return code[at + 1 : match.start()], match.end()
