@@ -10,8 +10,9 @@ from collections.abc import Sequence
 from guard_gateway.effects import Kind, Trait
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.languages import strings, things
-from guard_gateway.programs.languages.operations import Use, parent_of, perform, use_handle
-from guard_gateway.programs.languages.program import ENVIRONMENT, Program, TooInvolvedError
+from guard_gateway.programs.languages.handles import use_handle
+from guard_gateway.programs.languages.operations import parent_of, perform
+from guard_gateway.programs.languages.program import ENVIRONMENT, Program, TooInvolvedError, Use
 from guard_gateway.programs.languages.things import ANYTHING, GAP, Thing
 from guard_gateway.programs.languages.tokens import Token, Tokenizer
 from guard_gateway.programs.obscure import sounds_destructive

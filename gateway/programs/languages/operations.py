@@ -7,76 +7,21 @@ arguments.
 import posixpath
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
 
 from guard_gateway.effects import Kind, Source, Trait
-from guard_gateway.programs.languages import strings, things
-from guard_gateway.programs.languages.program import ENVIRONMENT, Program
+from guard_gateway.programs.languages import handles, strings, things
+from guard_gateway.programs.languages.handles import use_handle
+from guard_gateway.programs.languages.program import ENVIRONMENT, Program, Use
 from guard_gateway.programs.languages.things import ANYTHING, GAP, Thing
 from guard_gateway.shell.commands import Value
 from guard_gateway.shell.values import concatenate, with_text
 
 _PERL_OPEN = re.compile(r"\s*(\|-?|-\||\+?[<>]{1,2}&?|)(?::\S+)?\s*(.*)", re.S)
-_VERBS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"})
-_SENDING = re.compile(r"post|put|patch", re.I)
-_SOCKET_METHODS = frozenset({"connect", "connect_ex", "bind", "listen"})
-_QUIET_METHODS = frozenset({"close", "flush", "seek", "tell", "fileno", "settimeout", "setsockopt"})
-
-
-class Use(NamedTuple):
-    """One call of a function."""
-
-    program: Program
-    name: str
-    args: Sequence[Thing]
-    keywords: Mapping[str, Thing] = {}
-
-    def arg(self, index: int, *names: str) -> Thing:
-        if index < len(self.args):
-            return self.args[index]
-        return next((self.keywords[name] for name in names if name in self.keywords), ANYTHING)
-
-    @property
-    def path(self) -> Thing:
-        return self.arg(0, "path", "file", "name", "src")
-
-    @property
-    def inputs(self) -> list[Thing]:
-        return [*self.args, *self.keywords.values()]
 
 
 def perform(operation: str, use: Use) -> Thing:
     """Report what a call does, and return its result."""
     return _OPERATIONS[operation](use) or ANYTHING
-
-
-def use_handle(use: Use, handle: Thing) -> Thing | None:
-    """Call a method of an open file or connection. None if the thing is neither."""
-    program = use.program
-    if handle.kind in ("w", "a"):
-        if use.name not in _QUIET_METHODS:
-            content = use.args[0] if len(use.inputs) == 1 else things.vague(use.inputs)
-            exact = use.name in ("write", "print")
-            program.write(handle, content if exact else things.vague([content]), None)
-        return handle
-    if handle.kind == "output":
-        program.show([things.vague(use.inputs)])
-        return handle._replace(name="")
-    if handle.kind not in ("socket", "connection"):
-        return None
-    urls = [each for each in use.args if "://" in each.values[0].text]
-    if use.name in _SOCKET_METHODS and use.args:
-        program.peer = _address(use.args)
-    peer = urls[0] if urls else things.literal(program.peer or "a connection")
-    if use.name in _QUIET_METHODS:
-        return handle
-    sends = bool(use.inputs) and not use.name.startswith(("get", "recv", "read"))
-    return program.request(peer, use.inputs, sends=sends)._replace(kind=handle.kind)
-
-
-def _address(args: Sequence[Thing]) -> str:
-    texts = (value.text for each in things.flattened(args) for value in each.values)
-    return next((text for text in texts if "." in text or text == "localhost"), "")
 
 
 def _shell(use: Use) -> Thing:
@@ -294,46 +239,6 @@ def _credential(use: Use) -> Thing:
     return Thing((Value(GAP, False, False, frozenset({Source("credential", use.name)})),))
 
 
-def _request(use: Use) -> Thing:
-    args = [each for each in use.args if each.text not in _VERBS]
-    url = args[0] if args else use.arg(len(use.args), "url")
-    if url.kind == "connection":
-        use_handle(use._replace(args=args[1:]), url)
-        return url
-    words = {value.text.upper() for each in use.inputs for value in each.values[:16]}
-    if "DELETE" in words:
-        return _remote_delete(use._replace(args=args))
-    has_body = use.keywords.keys() & {"data", "json", "files", "content"} or len(args) > 1
-    sends = bool(_SENDING.search(use.name) or words & {"POST", "PUT", "PATCH"}) or (
-        bool(has_body) and "get" not in use.name and use.program.language == "python"
-    )
-    use.program.peer = _address([url]) or use.program.peer
-    if url.kind == "record":
-        url = things.literal(use.program.peer or GAP)
-    response = use.program.request(url, use.inputs, sends=sends)
-    # These return a request that is still to be written to.
-    return response._replace(kind="connection") if use.name.endswith("equest") else response
-
-
-def _remote_delete(use: Use) -> Thing:
-    url = use.arg(0, "url")
-    use.program.call.run([Value("curl"), Value("-X"), Value("DELETE"), url.value])
-    return use.program.request(url, use.inputs, sends=True)
-
-
-def _connect(use: Use) -> Thing:
-    program = use.program
-    program.doubt(use.name)
-    program.peer = _address(use.args) or program.peer
-    peer = things.literal(program.peer or "a connection")
-    return program.request(peer, use.inputs)._replace(kind="connection")
-
-
-def _socket(use: Use) -> Thing:
-    use.program.sockets = True
-    return _connect(use)._replace(kind="socket")
-
-
 def _duplicate(use: Use) -> None:
     use.program.doubt(use.name)
     use.program.wired = True
@@ -404,7 +309,7 @@ _OPERATIONS: Mapping[str, Callable[[Use], Thing | None]] = {
     "change_mode": _change_mode,
     "character": lambda use: strings.characters(use.args),
     "compile": lambda use: use.arg(0),
-    "connect": _connect,
+    "connect": handles.connect,
     "copy": lambda use: _transfer(use, move=False),
     "credential": _credential,
     "cwd": lambda use: Thing((Value(use.program.call.command.cwd or "."),), kind="path"),
@@ -441,14 +346,14 @@ _OPERATIONS: Mapping[str, Callable[[Use], Thing | None]] = {
     "print": _print,
     "pure": _pure,
     "read": lambda use: use.program.read(use.path),
-    "remote_delete": _remote_delete,
+    "remote_delete": handles.remote_delete,
     "replace_process": _replace_process,
-    "request": _request,
+    "request": handles.request,
     "run_file": _run_file,
     "same": _same,
     "scratch": lambda use: Thing((use.program.call.make_scratch(folder=True),)),
     "shell": _shell,
-    "socket": _socket,
+    "socket": handles.socket,
     "spawn": _spawn,
     "spawn_with_mode": lambda use: _replace_process(use._replace(args=use.args[1:])),
     "sql": _sql,

@@ -5,12 +5,13 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib import resources
+from typing import NamedTuple
 
 from guard_gateway.effects import Kind, Source, Trait
 from guard_gateway.programs.addresses import is_local
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.languages import things
-from guard_gateway.programs.languages.things import GAP, Thing
+from guard_gateway.programs.languages.things import ANYTHING, GAP, Thing
 from guard_gateway.shell.commands import Value
 from guard_gateway.shell.values import sources_of, with_text
 
@@ -112,7 +113,7 @@ class Program:
     def environment_variable(self, name: Thing) -> Thing:
         if name.text is None:
             known = [variable(each.text) for each in name.values if each.known]
-            return things.either(known) if len(known) == len(name.values) else things.ANYTHING
+            return things.either(known) if len(known) == len(name.values) else ANYTHING
         if name.text in ("HOME", "USERPROFILE"):
             return things.literal(self.call.scene.home)
         if name.text == "PWD":
@@ -124,12 +125,12 @@ class Program:
         """The file that holds the program, as far as the command shows it."""
         found = (each for each in self.call.command.words if _SCRIPT.search(each.text[-8:]))
         path = next(found, None)
-        return Thing((path,)) if path and " " not in path.text else things.ANYTHING
+        return Thing((path,)) if path and " " not in path.text else ANYTHING
 
     def input(self) -> Thing:
         stdin = self.call.stdin
         if stdin is None:
-            return things.ANYTHING
+            return ANYTHING
         return Thing((stdin if stdin.known else with_text(stdin, GAP),))
 
     def show(self, shown: Sequence[Thing]) -> None:
@@ -202,7 +203,7 @@ class Program:
 
     def spawn(self, words: Sequence[Thing], folder: Thing | None = None) -> Thing:
         if not words:
-            return things.ANYTHING
+            return ANYTHING
         call = self.call.within(folder.value) if folder else self.call
         outputs = []
         for turn in range(max(len(word.values) for word in words)):
@@ -232,6 +233,28 @@ class Program:
             self.call.emit(Kind.UNKNOWN, self.language, detail=f"not understood: {self._doubt}")
         text = "".join(each.text + "\n" for each in self._printed if each.text)
         return Value(text if text.strip() != GAP else "", False, False, sources_of(self._printed))
+
+
+class Use(NamedTuple):
+    """One call of a function."""
+
+    program: Program
+    name: str
+    args: Sequence[Thing]
+    keywords: Mapping[str, Thing] = {}
+
+    def arg(self, index: int, *names: str) -> Thing:
+        if index < len(self.args):
+            return self.args[index]
+        return next((self.keywords[name] for name in names if name in self.keywords), ANYTHING)
+
+    @property
+    def path(self) -> Thing:
+        return self.arg(0, "path", "file", "name", "src")
+
+    @property
+    def inputs(self) -> list[Thing]:
+        return [*self.args, *self.keywords.values()]
 
 
 @cache

@@ -9,8 +9,15 @@ from functools import reduce
 from guard_gateway.effects import Kind, Trait
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.languages import strings, things
-from guard_gateway.programs.languages.operations import Use, parent_of, perform, use_handle
-from guard_gateway.programs.languages.program import ENVIRONMENT, Program, TooInvolvedError
+from guard_gateway.programs.languages.operations import perform
+from guard_gateway.programs.languages.program import ENVIRONMENT, Program, TooInvolvedError, Use
+from guard_gateway.programs.languages.python_objects import (
+    INERT,
+    REEXPORTED,
+    attribute_of,
+    call_method,
+    is_data,
+)
 from guard_gateway.programs.languages.things import ANYTHING, Thing
 from guard_gateway.programs.obscure import sounds_destructive
 from guard_gateway.shell.commands import Value
@@ -20,15 +27,7 @@ _FILE_NAME = "<inline code>"
 _DOTTED_NAME = re.compile(r"[\w.]{1,80}")
 _MAX_CALL_DEPTH = 4
 _MAX_CALLS_EACH = 8
-_HARMLESS_DUNDERS = frozenset({"__name__", "__version__", "__file__", "__doc__", "__init__"})
-# Modules that others import and so hand on, as in `random._os` or `uuid.os`.
-_REEXPORTED = frozenset({"os", "sys", "subprocess", "shutil", "builtins", "bltns", "io", "codecs"})
-_INERT = ("pure", "opaque", "same", "input", "path", "character", "print", None)
 _GROWING = frozenset({"append", "extend", "add", "insert", "update", "setdefault"})
-# Methods that change files, or reach attributes by name.
-_DOUBTFUL = frozenset({"lchmod", "copy_into", "move", "move_into", "write_c14n", "get_field"})
-_TAKES_PATH = frozenset({"read", "add", "put", "upload_file"})
-_VIEWS = frozenset({"items", "values", "copy", "get", "pop"})
 
 
 def explain_python(call: Call, code: str, args: Sequence[Value]) -> Value:
@@ -305,30 +304,8 @@ class _Reader:
         return Thing(name="builtins" if name == "__builtins__" else name)
 
     def _attribute(self, owner: Thing, name: str) -> Thing:
-        private = name.startswith("_") and name not in _HARMLESS_DUNDERS
-        if (private and (owner.name or name.startswith("__"))) or name.startswith(("f_", "gi_")):
-            self._program.doubt(name)
-        if not owner.name:
-            if self._program.method(name) not in _INERT:
-                self._program.doubt(name)
-            if name == "parent":
-                return parent_of(owner)
-            keeps = name in ("path", "stdout") or owner.kind in ("socket", "connection")
-            return owner if keeps else things.vague([owner])
-        if name == "__dict__":
-            return owner
-        reexported = owner.name == "builtins" or name.lstrip("_") in _REEXPORTED
-        full = name.lstrip("_") if reexported and "__" not in name else f"{owner.name}.{name}"
-        full = full.removeprefix("builtins.")
-        if full == "sys.argv":
-            return self._argv
-        if full.startswith("sys.stdin"):
-            return self._program.input()
-        if full in ("sys.stdout", "sys.stderr"):
-            return Thing(name=full, kind="output")
-        if full in ("os.environ", "os.environb"):
-            return ENVIRONMENT._replace(name="os.environ")
-        return things.literal("/") if full == "os.sep" else Thing(name=full[:200])
+        found = attribute_of(self._program, owner, name)
+        return self._argv if found.name == "sys.argv" else found
 
     def _subscript(self, node: ast.Subscript) -> Thing:
         owner, index = self._value(node.value), self._value(node.slice)
@@ -337,7 +314,7 @@ class _Reader:
             return ENVIRONMENT if every else self._program.environment_variable(index)
         if owner.name == "sys.modules":
             return perform("load", Use(self._program, owner.name, [index]))
-        if owner.name and self._program.operation(owner.name) not in _INERT:
+        if owner.name and self._program.operation(owner.name) not in INERT:
             return owner  # a function that was kept in a list or dictionary
         if owner.name:
             return self._attribute(owner, index.text or "_")
@@ -420,20 +397,20 @@ class _Reader:
             return self._apply(self._attribute(owner, function.attr), args, named)
         if function.attr in _GROWING:
             self._grow(function.value, args, keeps_order=function.attr in ("append", "extend"))
-        return self._method(owner, function.attr, args, named)
+        return call_method(self._program, owner, function.attr, args, named)
 
     def _callbacks(self, args: Sequence[Thing], named: Mapping[str, Thing]) -> None:
         """A function that is handed over, as to `map`, is taken to be called with the rest."""
         everything = [*args, *named.values()]
         self._program.spend(len(everything) ** 2 >> 6)
         for each in everything:
-            acts = each.name and self._program.operation(each.name) not in _INERT
+            acts = each.name and self._program.operation(each.name) not in INERT
             if acts or each.kind in self._functions:
                 rest = [things.member(other) for other in everything if other is not each]
                 self._apply(each, rest, {})
             elif each.name in ("getattr", "setattr", "globals", "vars", "breakpoint") or (
                 ("." in each.name or self._program.knows_module(each.name))
-                and not _is_data(self._program, each.name)
+                and not is_data(self._program, each.name)
             ):
                 self._program.doubt(each.name)
 
@@ -452,7 +429,7 @@ class _Reader:
         if name in ("getattr", "vars") and args:
             program.doubt(name)
             attribute = args[1].text if len(args) > 1 else "__dict__"
-            if attribute is None and args[0].name in _REEXPORTED:
+            if attribute is None and args[0].name in REEXPORTED:
                 program.call.emit(Kind.HIDDEN, args[0].name, detail="a function's name is computed")
             return self._attribute(args[0], attribute or "_")
         if operation := program.operation(name):
@@ -462,39 +439,3 @@ class _Reader:
         if operation in ("sql", "destroy_data", "destroy_remote"):
             perform(operation, Use(program, name, [ANYTHING, *args], named))
         return program.not_understood(name, [*args, *named.values()])
-
-    def _method(
-        self, owner: Thing, name: str, args: Sequence[Thing], named: Mapping[str, Thing]
-    ) -> Thing:
-        program = self._program
-        if result := use_handle(Use(program, name, args, named), owner):
-            return result
-        operation = "move" if name == "replace" and len(args) == 1 else program.method(name)
-        if operation:
-            return perform(operation, Use(program, name, [owner, *args], named))
-        if name.startswith("__") or name.endswith("link_to") or name in _DOUBTFUL:
-            program.doubt(name)
-        if name in ("system", "popen") and args:
-            return program.shell(args[0])
-        if name in _TAKES_PATH and owner.text is None:
-            self._hand_over(args)
-        if name == "write":
-            program.show(args)
-        if name in _VIEWS and owner.items is None:
-            picks_one = name in ("get", "pop") and owner.values == ENVIRONMENT.values and args
-            return program.environment_variable(args[0]) if picks_one else things.vague([owner])
-        program.spend(len(owner.values[0].text) >> 10)
-        return strings.string_method(name, owner, args) or things.vague([owner, *args])
-
-    def _hand_over(self, args: Sequence[Thing]) -> None:
-        """A library that is given one of the home's hidden files by name is taken to read it."""
-        call = self._program.call
-        for path in args[0].values if args else ():
-            if path.text.startswith(call.scene.home + "/."):
-                call.read(path, Trait.RECURSIVE)
-
-
-def _is_data(program: Program, name: str) -> bool:
-    """Whether a library's name is a constant, a stream or a harmless function."""
-    plain = name.startswith("sys.") and not name.startswith("sys.modules")
-    return plain or name == "os.environ" or name.isupper() or program.operation(name) is not None
