@@ -30,7 +30,7 @@ def diagnose(setup: Setup) -> Health:
         return _not_installed(caller, present)
     settings = extension.settings_in(content)
     problems = (*_extension_problems(path, content, settings), *_switches(caller, path))
-    probes = (*_hook_probe(settings, caller), *_loading_probe(program))
+    probes = (*_hook_probe(settings, caller), *_loading_probe(program, agent))
     return Health(present=True, installed=True, problems=problems, probes=probes)
 
 
@@ -118,12 +118,17 @@ def _hook_probe(settings: dict[str, Any], caller: Caller) -> Iterator[Probe]:
         yield Probe(tuple(hook), json.dumps(payload), '"verdict": "deny"')
 
 
-def _loading_probe(program: str | None) -> Iterator[Probe]:
+def _loading_probe(program: str | None, agent: Path) -> Iterator[Probe]:
     """Asks pi itself for its commands, which needs no model. `/guard` is there only if it loaded.
 
     Releases under the earlier package name would run the project's extensions untrusted, and
-    another program may be called `pi`, so only the known package is started.
+    another program may be called `pi`, so only the known package is started. A pi that has never
+    run is left alone too, since its first start creates files.
     """
-    if program and "@earendil-works" in os.path.realpath(program):
+    if (
+        program
+        and "@earendil-works" in os.path.realpath(program)
+        and (agent / "auth.json").exists()
+    ):
         flags = ("--mode", "rpc", "--no-session", "--offline", "--no-approve", "--no-mcp")
         yield Probe((program, *flags), '{"type": "get_commands"}\n', '"name":"guard"')

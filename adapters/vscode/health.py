@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from guard_gateway.adapters.mcp.entry import find_wrapping
 from guard_gateway.adapters.vscode import hookfile, places
 from guard_gateway.adapters.vscode.protocol import BEFORE
 from guard_gateway.adapters.vscode.settings import read_settings
@@ -16,7 +17,7 @@ from guard_gateway.config.errors import ConfigError
 from guard_gateway.config.folders import Folders
 from guard_gateway.contract import Caller, Health, Probe, Problem, Setup
 from guard_gateway.hostfiles.jsonc import Document, read_bytes
-from guard_gateway.launcher import MARKER, Launcher
+from guard_gateway.launcher import Launcher
 
 _SET_UP_AGAIN = "Run `guard setup vscode`."
 _PROGRAMS = ("code", "code-insiders", "code-server", "copilot")
@@ -143,7 +144,7 @@ def _displaced_servers(caller: Caller) -> Iterator[Problem]:
         servers = document.get(["servers"]) or document.get(["mcpServers"])
         in_workspace = file.parent in (Path(caller.cwd), Path(caller.cwd, ".vscode"))
         for name, entry in servers.items() if isinstance(servers, dict) else ():
-            is_wrapped = any(sign in json.dumps(entry) for sign in ("guard_gateway", MARKER))
+            is_wrapped = isinstance(entry, dict) and find_wrapping(entry) is not None
             if in_workspace and not is_wrapped:
                 unwrapped[name] = file
             elif is_wrapped and not in_workspace and name in unwrapped:

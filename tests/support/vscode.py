@@ -15,7 +15,8 @@ from support.tools import OUTSIDE_ENV, cached, node_bin, run
 from support.world import lay_out
 
 VERSION = "4.139.1"
-PATIENCE = 60
+PATIENCE = 240
+PROMPTS = ".chat-tool-confirmation-carousel, .chat-confirmation-widget2"
 CHROMIUM_FLAGS = (
     "--disable-gpu",
     "--disable-quic",
@@ -69,11 +70,14 @@ def wait_for(condition, what):
 
 
 @contextlib.contextmanager
-def open_editor(user, model, settings=None):
-    """The project, open in VS Code, with the chat ready to use `model`."""
+def open_editor(user, model):
+    """The project, open in VS Code, with the chat ready to use `model`.
+
+    To see where a test ended, set `GUARD_TEST_SCREENSHOTS` to a folder.
+    """
     from playwright.sync_api import sync_playwright
 
-    with _serve(user, model, settings or {}) as url, sync_playwright() as playwright:
+    with _serve(user, model) as url, sync_playwright() as playwright:
         chromium = shutil.which("chromium", path=OUTSIDE_ENV["PATH"])
         browser = playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
         page = browser.new_page(viewport={"width": 1400, "height": 1000})
@@ -88,7 +92,7 @@ def open_editor(user, model, settings=None):
 
 
 @contextlib.contextmanager
-def _serve(user, model, settings):
+def _serve(user, model):
     keep_to_loopback(user, model)
     data = user.world.home / ".local/share/code-server"
     scripted = {
@@ -103,7 +107,7 @@ def _serve(user, model, settings):
     provider = {"name": "Lab", "vendor": "customendpoint", "apiType": "chat-completions"}
     quiet = {"workbench.startupEditor": "none", "git.enabled": False}
     files = {
-        "User/settings.json": {"chat.disableAIFeatures": False, **quiet, **settings},
+        "User/settings.json": {"chat.disableAIFeatures": False, **quiet},
         "User/chatLanguageModels.json": [provider | {"models": [scripted]}],
     }
     lay_out(data, {name: json.dumps(value) for name, value in files.items()})
@@ -152,11 +156,11 @@ class Chat:
 
     def answer(self, button):
         """Press a button of the prompt that is waiting, and return what the prompt said."""
-        prompt = self.page.locator(".chat-tool-confirmation-carousel:visible").last
-        pressed = prompt.locator(".monaco-button:visible", has_text=button).first
-        pressed.wait_for()
-        text = prompt.inner_text().replace("\u00a0", " ")
-        pressed.click()
+        pressed = self.page.locator(".monaco-button:visible", has_text=button)
+        # The reason takes the place of VS Code's own risk assessment, once that has failed.
+        prompts = self.page.locator(PROMPTS, has=pressed, has_text="guard [")
+        text = prompts.first.inner_text().replace("\u00a0", " ")
+        prompts.first.locator(pressed).first.click()
         return text
 
     def results(self, count):
