@@ -19,6 +19,10 @@ def read_bytes(path: Path) -> bytes | None:
     try:
         # A repository can make this a link to a pipe or device, which would never end.
         if not path.is_file():
+            if path.is_char_device() and not path.is_symlink():
+                raise ConfigError(
+                    f"{path} is out of reach inside `guard sandbox`. Do this outside it."
+                )
             if path.exists() or path.is_symlink():
                 raise ConfigError(
                     f"{path} is not a regular file. Replace it with one, or remove it."

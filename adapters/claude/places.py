@@ -106,7 +106,10 @@ def _footprint(home: str, moved: Path | None) -> Footprint:
 
 def sandbox_needs(caller: Caller) -> SandboxNeeds:
     home = Path(caller.home)
-    writable = (config_folder(caller), state_file(caller), home / ".cache/claude-cli-nodejs")
+    config = config_folder(caller)
+    # These are settings, which stay read-only unless they are named. Bash cannot run without them.
+    written = (state_file(caller), config / "shell-snapshots", config / "session-env")
+    writable = (config, *written, home / ".cache/claude-cli-nodejs")
     return SandboxNeeds(
         writable=tuple(map(str, writable)),
         readable=(str(home / ".local/share/claude"), str(managed_folder())),

@@ -42,7 +42,10 @@ def configure(parser: ArgumentParser) -> None:
         metavar="VARIABLE",
         action="append",
         default=[],
-        help="give the server this variable, though it can hold a key of guard's models",
+        help="give the server this variable, though guard would keep it back as a secret",
+    )
+    parser.add_argument(
+        "--sandbox", action="store_true", help="run the server's command in `guard sandbox`"
     )
     parser.add_argument(
         "target", metavar="-- COMMAND… | URL", nargs=REMAINDER, help="the server to stand before"
@@ -77,7 +80,14 @@ def _child(command: list[str], args: Namespace, pipeline: "Pipeline") -> "Upstre
     if args.header or args.header_env or args.transport:
         raise UsageError("--header, --header-env and --transport are for a URL, not a command.")
     config = pipeline.settings(Action(kind="mcp", host="mcp")).config
-    hidden = key_variables(config).intersection(os.environ).difference(args.keep_env)
+    secret = key_variables(config).intersection(os.environ)
+    if args.sandbox:
+        from guard_gateway.sandbox.environment import holds_secret
+        from guard_gateway.sandbox.prefix import sandbox_prefix
+
+        secret |= {name for name, value in os.environ.items() if holds_secret(name, value)}
+        command = [*sandbox_prefix(args.folders, config.access, args.keep_env), *command]
+    hidden = secret.difference(args.keep_env)
     for name in sorted(hidden):
         messages.warn(f"{name} is kept from the server. If it needs it, add `--keep-env {name}`.")
     return Child(command, {name: value for name, value in os.environ.items() if name not in hidden})
@@ -88,6 +98,8 @@ def _remote(target: list[str], args: Namespace) -> "Upstream":
 
     from guard_gateway.adapters.mcp.remote import Remote
 
+    if args.sandbox:
+        raise UsageError("--sandbox is for a command. A server at a URL cannot be confined.")
     if len(target) > 1:
         raise UsageError("Nothing may follow the URL. Put guard's options before `--`.")
     try:

@@ -1,0 +1,40 @@
+"""Puts back the guarded names that no mount can hold, if a sandboxed command changed them."""
+
+import os
+import secrets
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def restored(paths: Iterable[str], warn: Callable[[str], None]) -> Iterator[None]:
+    """Each of `paths` that is a link, or absent, is so again afterwards. Nothing is deleted."""
+    before = {p: _target(p) for p in paths if os.path.islink(p) or not os.path.lexists(p)}
+    try:
+        yield
+    finally:
+        for path, target in before.items():
+            is_same = _target(path) == target if target else not os.path.lexists(path)
+            if is_same:
+                continue
+            try:
+                warn(f"{path} changed while the sandbox ran. {_put_back(path, target)}")
+            except OSError as error:
+                warn(f"{path} changed and could not be put back ({error.strerror}). Check it.")
+
+
+def _target(path: str) -> str | None:
+    return os.readlink(path) if os.path.islink(path) else None
+
+
+def _put_back(path: str, target: str | None) -> str:
+    report = "It is as it was again."
+    if os.path.realpath(folder := os.path.dirname(path)) != folder:
+        return "So did its folder. Check both."
+    if os.path.lexists(path):
+        aside = f"{path}.sandboxed-{secrets.token_hex(4)}"
+        os.rename(path, aside)
+        report += f" What stood there is now {aside}."
+    if target:
+        os.symlink(target, path)
+    return report

@@ -1,0 +1,82 @@
+"""Runs bubblewrap, and stands in for the command: its signals in, its exit code out."""
+
+import os
+import signal
+import socket
+import struct
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+
+from guard_gateway.config.errors import GuardError
+from guard_gateway.sandbox import inside
+from guard_gateway.sandbox.keystrokes import keystroke_filter
+
+_FROM_TERMINAL = (signal.SIGINT, signal.SIGQUIT, signal.SIGWINCH)
+_PASSED_ON = (*_FROM_TERMINAL, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
+_AWAITED = (*_PASSED_ON, signal.SIGCHLD)
+_SENT_BY_KERNEL = 0x80
+_CREDENTIALS = struct.Struct("iII")
+
+
+@contextmanager
+def signals_held() -> Iterator[None]:
+    """Signals wait for `supervise`. bubblewrap inherits this, or Ctrl-C would end it."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, _AWAITED)
+    try:
+        yield
+    finally:
+        while signal.sigtimedwait(_AWAITED, 0):
+            pass
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def supervise(
+    bubblewrap: Sequence[str], command: Sequence[str], env: Mapping[str, str], runtime: str
+) -> int:
+    """The exit code, as a shell reports it. Call it within `signals_held`. Raises GuardError."""
+    rules = keystroke_filter(os.uname().machine)
+    shares_terminal = rules is not None and _has_terminal()
+    ours, theirs = socket.socketpair()
+    with ours, theirs, ExitStack() as stack:
+        ours.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
+        words, passed = [*bubblewrap], [theirs.fileno()]
+        if rules:
+            passed.append(os.memfd_create("seccomp"))
+            stack.callback(os.close, passed[-1])
+            os.pwrite(passed[-1], rules, 0)
+            words += ("--seccomp", str(passed[-1]))
+        first = (os.path.realpath(sys.executable), "-I", "-S", inside.__file__)
+        process = subprocess.Popen(
+            [*words, "--", *first, str(theirs.fileno()), runtime, *command],
+            env=env,
+            pass_fds=passed,
+            start_new_session=not shares_terminal,
+        )
+        theirs.close()
+        # The kernel adds the sender's process id, as it is known out here.
+        started, about, _, _ = ours.recvmsg(1, socket.CMSG_SPACE(_CREDENTIALS.size))
+    if not started:
+        process.wait()
+        raise GuardError(
+            "bubblewrap could not set up the sandbox, so the command was not run. It needs user "
+            "namespaces: check `sysctl user.max_user_namespaces`, on Ubuntu the AppArmor profile "
+            "for bwrap, and in a container its seccomp profile."
+        )
+    pid = _CREDENTIALS.unpack(about[0][2])[0]
+    while (code := process.poll()) is None:
+        sent = signal.sigwaitinfo(_AWAITED)
+        from_terminal = sent.si_signo in _FROM_TERMINAL and sent.si_code == _SENT_BY_KERNEL
+        if sent.si_signo in _PASSED_ON and not (shares_terminal and from_terminal):
+            with suppress(ProcessLookupError):
+                os.kill(pid, sent.si_signo)
+    return code if code >= 0 else 128 - code
+
+
+def _has_terminal() -> bool:
+    try:
+        os.close(os.open("/dev/tty", os.O_RDONLY | os.O_NONBLOCK))
+    except OSError:
+        return False
+    return True
