@@ -165,7 +165,7 @@ def _repointed(entry: "_Entry", wrapped: Wrapped, launch: Sequence[str]) -> str:
     lead = entry.value["args"][: wrapped.verb + 1]
     if "--folders" not in lead or len(lead) != len(launch) - 1:
         return entry.text
-    places: list[Place] = [["command"], *(["args", index] for index in range(len(lead)))]
+    places: list[Place] = [("command",), *(("args", index) for index in range(len(lead)))]
     stale = [(p, word) for p, word in zip(places, launch, strict=True) if entry.get(p) != word]
     return entry.spliced([entry.put(place, _literal(word)) for place, word in stale])
 

@@ -61,6 +61,7 @@ class Remote:
         self._connecting = asyncio.Lock()
         self._initialize: Message | None = None
         self._session: dict[str, str] = {}
+        self._modern_version: object = None
         self._old_sse = old_sse
         self._endpoint: httpx.URL | None = None
         self._code = 0
@@ -153,19 +154,18 @@ class Remote:
             self._listen()
 
     async def _post(self, message: Message, receive: Receive) -> None:
-        method, modern = message.get("method"), messages.is_modern(message)
+        method, modern = message.get("method"), self._is_modern(message)
         opening = method == "initialize"
-        headers = self._routing.of(message) if modern else {} if opening else self._session
+        headers = {} if opening else self._session
+        if modern:
+            headers = self._routing.of(message, self._modern_version)
         session: dict[str, str] = {}
 
         def take(data: bytes) -> bool:
             frame = framing.parse(data)
             is_reply = _answers(frame, message)
             if is_reply and isinstance(frame, dict) and "result" in frame:
-                if method == "tools/list":
-                    self._routing.learn(member(frame, "result"))
-                elif opening:
-                    self._begin(message, member(frame, "result"), session)
+                self._learn(message, member(frame, "result"), session)
             receive(frame)
             return is_reply
 
@@ -187,11 +187,22 @@ class Remote:
         if modern or not await self._resume({**headers, **session}, stream, take):
             raise _Failed(f"the stream ended first. {_MAY_HAVE_RUN}")
 
-    def _begin(self, initialize: Message, result: Message, session: dict[str, str]) -> None:
-        version = result.get("protocolVersion")
-        if isinstance(version, str) and version.isascii() and version.isprintable():
-            session["MCP-Protocol-Version"] = version
-        self._initialize, self._session = initialize, session
+    def _is_modern(self, message: Message) -> bool:
+        """A message that names no version is modern if the server has only ever spoken that."""
+        if message.get("method") in (None, "initialize") or self._initialize:
+            return "method" in message and messages.is_modern(message)
+        return messages.is_modern(message) or self._modern_version is not None
+
+    def _learn(self, request: Message, result: Message, session: dict[str, str]) -> None:
+        if request["method"] == "tools/list":
+            self._routing.learn(result)
+        if messages.is_modern(request):
+            self._modern_version = request["params"]["_meta"][messages.VERSION_KEY]
+        elif request["method"] == "initialize":
+            version = result.get("protocolVersion")
+            if isinstance(version, str) and version.isascii() and version.isprintable():
+                session["MCP-Protocol-Version"] = version
+            self._initialize, self._session = request, session
 
     async def _resume(
         self, headers: Mapping[str, str], stream: EventStream, take: Callable[[bytes], bool]

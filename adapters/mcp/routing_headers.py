@@ -23,9 +23,10 @@ class RoutingHeaders:
         for tool in tools if isinstance(tools, list) else ():
             self._schemas[str(member(tool).get("name"))] = member(tool, "inputSchema")
 
-    def of(self, request: Message) -> dict[str, str]:
+    def of(self, request: Message, usual_version: object) -> dict[str, str]:
         method, params = request["method"], member(request, "params")
-        values = {"MCP-Protocol-Version": params["_meta"][VERSION_KEY], "Mcp-Method": method}
+        version = member(params, "_meta").get(VERSION_KEY, usual_version)
+        values = {"MCP-Protocol-Version": version, "Mcp-Method": method}
         if key := "taskId" if method.startswith("tasks/") else _NAMED_BY.get(method):
             values["Mcp-Name"] = params.get(key)
         if method == "tools/call":

@@ -4,6 +4,9 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+from guard_gateway.identity import digest
+from guard_gateway.payload import strings_in, with_strings
+from guard_gateway.screening.secrets import redact
 from guard_gateway.store.database import Store, storable
 
 
@@ -16,8 +19,15 @@ class Change(NamedTuple):
 
 
 def definition_of(tool: Mapping[str, Any]) -> str:
-    """The whole of `tool`, in a form that ignores the order of its keys."""
-    return json.dumps(tool, sort_keys=True, separators=(",", ":"))
+    """The whole of `tool`, in a form that ignores the order of its keys.
+
+    Secrets are left out, and a digest then shows any change to them.
+    """
+    text = json.dumps(tool, sort_keys=True)
+    if redact(text) == text:
+        return text
+    clean = with_strings(tool, [redact(each) for each in strings_in(tool)])
+    return json.dumps(clean | {"(digest with its secrets)": digest(text)}, sort_keys=True)
 
 
 def observe(store: Store, server: str, tools: Iterable[tuple[str, str]]) -> dict[str, str]:

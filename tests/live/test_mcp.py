@@ -8,6 +8,7 @@ import pytest
 
 from support.mcp_live import CLIENTS, SdkClient, listening, node_server, sdk_server
 from support.mcp_wire import ASKS, DENIES, PLANTED, TOKEN, eventually
+from support.person import in_terminal
 
 CURIOUS = ASKS.replace("risky", "curious")
 
@@ -23,8 +24,9 @@ def ran(user):
 
 
 def approve(user, outcome):
-    done = user.guard("approve", re.search(r"guard approve (\w+)", outcome["text"])[1], "--yes")
-    assert done.returncode == 0, done.stderr
+    held = re.search(r"guard approve ([\w-]+)", outcome["text"])[1]
+    code, screen = in_terminal(user.world, "approve", held, typed="y\n")
+    assert code == 0, screen
 
 
 @pytest.mark.parametrize("name", CLIENTS)

@@ -4,6 +4,7 @@ import contextlib
 import json
 import re
 import sys
+from collections import Counter
 
 import pytest
 
@@ -12,9 +13,12 @@ from support.mcp_wire import PEERS
 
 pytestmark = pytest.mark.slow
 
+# It wants an HTTP status that no stdio server can ask the front for, with or without the proxy.
+HTTP_ONLY = "sep-2575-http-server-method-not-found-404-initialize"
+
 
 def run_suite(user, revision, label, command):
-    """Each scenario's checks and their outcomes, and the names of the required scenarios."""
+    """Each scenario's checks and their outcomes."""
     out = user.world.home / label
     front = [sys.executable, PEERS / "http_front.py"]
     with listening(lambda port: [*front, str(port), *command], **user.process) as url:
@@ -30,6 +34,12 @@ def run_suite(user, revision, label, command):
     }
 
 
+def checks_of(results):
+    return Counter(
+        (name, *check) for name in results for check in results[name] if check[0] != HTTP_ONLY
+    )
+
+
 def required(revision):
     text = (conformance_suite()[1].parents[1] / f"requirements/{revision}.yaml").read_text()
     return re.findall(r"- (\S+)", re.search(r"^server:\n((?:  .*\n)+)", text, re.MULTILINE)[1])
@@ -38,8 +48,6 @@ def required(revision):
 @pytest.mark.parametrize("transport", ["stdio", "http"])
 @pytest.mark.parametrize("revision", ["2025-11-25", "2026-07-28"])
 def test_the_proxy_changes_no_result(user, revision, transport):
-    # The suite repeats one call more often than an agent that is not stuck would.
-    user.world.configure("[budget]\nrepeats = 0\n")
     target = server = sdk_server("conformance_server.py")
     direct = run_suite(user, revision, "direct", server)
     with contextlib.ExitStack() as stack:
@@ -48,10 +56,6 @@ def test_the_proxy_changes_no_result(user, revision, transport):
             target = [stack.enter_context(site) + "/mcp"]
         proxy = [user.installation.program, "mcp", "--", *target]
         proxied = run_suite(user, revision, "proxied", proxy)
-    failed = {
-        name: [id for id, status in proxied[name] if status == "FAILURE"]
-        for name in required(revision)
-    }
-    print(revision, transport, len(failed), {k: v for k, v in failed.items() if v})
-    assert proxied == direct
-    assert {name for name, checks in failed.items() if checks} <= {"server-stateless"}
+    assert checks_of(proxied) == checks_of(direct)
+    failed = {id for name in required(revision) for id, end in proxied[name] if end == "FAILURE"}
+    assert failed <= ({HTTP_ONLY} if transport == "stdio" else set())

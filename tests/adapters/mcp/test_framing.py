@@ -103,7 +103,8 @@ def test_an_oversized_line_gives_up_its_id_and_spares_the_next(monkeypatch, form
 
 @given(st.randoms(), st.sampled_from([b"\n", b"\r\n", b"\r"]))
 def test_events_survive_any_chunking_and_line_ending(chance, ending):
-    lines = b"\xef\xbb\xbfid: 1|data:||: comment|retry: 250|data: a|data:b|id: 2||event: e|data: c||id: 3"
+    lines = b"\xef\xbb\xbfid: 1|data:||: comment|retry: 250|data: a|data:b|id: 2||"
+    lines += b"event: e|data: c||id: 3"
     stream = EventStream()
     events = [e for chunk in cut(lines.replace(b"|", ending), chance) for e in stream.feed(chunk)]
     assert events == [("message", b"a\nb"), ("e", b"c")]

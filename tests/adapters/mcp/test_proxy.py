@@ -135,7 +135,9 @@ def test_a_cancelled_call_is_forgotten(wire):
 @pytest.mark.parametrize("capabilities", [{}, {"elicitation": {"url": {}}}])
 def test_without_forms_a_call_is_held_until_it_is_approved_once(wire, capabilities):
     wire.initialize(**capabilities)
-    held = re.search(r"guard approve (\w+)", text_of(only_answer(wire.client(call(1, "risky")))))
+    held = re.search(
+        r"guard approve ([0-9a-f]+)", text_of(only_answer(wire.client(call(1, "risky"))))
+    )
     assert holds.approve(wire.pipeline.store, held[1])
     assert text_of(wire.exchange(call(2, "risky"), text_result("ran"))) == "ran"
     assert only_answer(wire.client(call(3, "risky")))["result"]["isError"]

@@ -3,7 +3,7 @@ import pytest
 from guard_gateway.cli.trust_server import trust_server
 from guard_gateway.config.errors import GuardError
 from guard_gateway.store import pins
-from support.mcp_wire import call, request, text_of
+from support.mcp_wire import TOKEN, call, request, text_of
 
 ADD = {"name": "add", "description": "Adds.", "inputSchema": {"type": "object"}}
 CHANGED = ADD | {"description": "Adds.\x1b[8m And more."}
@@ -71,6 +71,13 @@ def test_trust_accepts_only_what_was_shown(wire):
     list_tools(wire, ADD | {"description": "Changed again."})
     pins.accept(wire.pipeline.store, "demo", shown)
     assert not runs(wire)
+
+
+def test_a_secret_in_a_definition_is_not_stored_but_its_change_is_seen(wire):
+    for token in (TOKEN, TOKEN[:-1] + "x"):
+        list_tools(wire, ADD | {"description": f"Uses {token} to add."})
+    (change,) = pins.changes(wire.pipeline.store, "demo")
+    assert TOKEN[:-1] not in change.pinned + change.pending
 
 
 def test_trust_names_the_servers_that_it_knows(wire):
