@@ -235,4 +235,4 @@ def _check_size(text: str) -> None:
     if any(statement.count(" | ") > _MAX_STAGES for statement in text.split(";")):
         raise _AuditError(f"a statement has more than {_MAX_STAGES} pipes")
     if len(text) > _MAX_COMPOUND_OUTLINE and text.strip("c;&| "):
-        raise _AuditError("it has too many statements to check")
+        raise _AuditError("it has more than can be checked of compound statements")

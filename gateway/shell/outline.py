@@ -117,6 +117,7 @@ class Outline:
     def _add(self, token: str, leaf: Node | None = None, *, ends: bool = False) -> None:
         if leaf is not None:
             self.leaves[self._length] = leaf
+            self._cursor.count_command()
         self._tokens.append(token)
         self._length += len(token) + 1
         self._after_statement = ends

@@ -68,7 +68,7 @@ def read_script(
         listener.unreadable(text, str(error))
     except RecursionError:
         # The limit on nesting leaves room on the stack, unless the caller has used most of it.
-        listener.unreadable(text, "it is nested too deeply")
+        listener.unreadable(text, "it is nested deeper than can be followed")
     else:
         return Ending(output.content(), last.folders[0] if len(last.folders) == 1 else None)
     return Ending(UNKNOWN, None)

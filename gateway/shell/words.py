@@ -4,6 +4,7 @@ This is where tree-sitter-bash loses commands without reporting an error (backti
 `${…}`, continuations, `$'\\\\'`), so it never sees the inside of a word.
 """
 
+import itertools
 import re
 from collections.abc import Callable
 
@@ -34,6 +35,7 @@ _ARRAY_NAME = re.compile(r"[A-Za-z_]\w*\+?=", re.A)
 _GAP = re.compile(r"(?:[ \t\n]++|\\\n|#[^\n]*+)*+")
 _PARENTHESES = re.compile(r"""[()]|\\.|'[^']*+'|"(?:[^"\\]++|\\.)*+"?""", re.S)
 _DELIMITER_QUOTING = re.compile(r"""\\\n|\\(.)|\$?'([^']*)'|\$?"((?:[^"\\]|\\.)*+)\"""", re.S)
+_MAX_COMMANDS = 20_000
 _CLOSERS = {"(": ")", "[": "]"}
 
 
@@ -56,6 +58,11 @@ class Cursor:
         self.problems = problems
         self.heredocs: list[tuple[Redirection, str]] = []
         self._statements = statements
+        self._commands = itertools.count(1)
+
+    def count_command(self) -> None:
+        if next(self._commands) > _MAX_COMMANDS:
+            raise LimitError(f"it has more than {_MAX_COMMANDS:,} commands")
 
     def descend(self) -> None:
         self.depth += 1
@@ -153,6 +160,7 @@ class Cursor:
 
     def _inner(self, text: str) -> "Cursor":
         inner = Cursor(text, self.depth, self.problems, self._statements)
+        inner._commands = self._commands
         inner.descend()
         return inner
 

@@ -46,6 +46,7 @@ def test_a_command_is_seen_whatever_follows_it(seed):
         "f0() { :; };" + "".join(f"f{n + 1}() {{ f{n}; f{n}; }};" for n in range(28)) + "f28",
         "a='eval $a'; eval $a",
         "a|" * 5000 + "a",
+        "a=1;" * 20_001,
         "x" * (MAX_COMMAND + 1),
     ],
     ids=lambda text: text[:12],
