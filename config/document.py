@@ -9,9 +9,12 @@ from typing import Any
 from guard_gateway.config.errors import ConfigError
 
 MAX_SIZE = 1 << 20
+UNUSUAL_SPACE = "[\u00a0\u2000-\u200b\u202f\u2060\u3000\ufeff]"
 
 _HEADER = re.compile(r"\s*\[(\[?)([^\]]*)\]")
 _ASSIGNMENT = re.compile(r"""\s*([\w\-."' ]+?)\s*=""")
+# The TOML parser takes time and memory that grow with the square of a key's parts.
+_ENDLESS_KEY = r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){64}"""
 
 
 def read_bytes(path: Path) -> bytes | None:
@@ -56,10 +59,13 @@ def parse(path: Path, text: str) -> dict[str, Any]:
     import tomllib
 
     text = text.replace("\r\n", "\n").replace("\r", "\n")
+    too_deep = f"{path} is nested too deeply. Flatten it."
+    if re.search(_ENDLESS_KEY, text):
+        raise ConfigError(too_deep)
     try:
         return tomllib.loads(text)
     except RecursionError as error:
-        raise ConfigError(f"{path} is nested too deeply. Flatten it.") from error
+        raise ConfigError(too_deep) from error
     except tomllib.TOMLDecodeError as error:
         what, _, where = str(error).partition(" (at ")
         lines = text.split("\n")
@@ -67,12 +73,16 @@ def parse(path: Path, text: str) -> dict[str, Any]:
         line = int(found[1]) if found else len(text.rstrip().split("\n"))
         fix = _syntax_fix(what, lines[line - 1])
         raise ConfigError(f"{path}, line {line}: not valid TOML ({what}). {fix}") from error
+    except ValueError as error:
+        raise ConfigError(f"{path} holds a number that is too long. Shorten it.") from error
 
 
 def _syntax_fix(what: str, line: str) -> str:
+    if line.lstrip().startswith("```"):
+        return "Remove the Markdown fence."
     if re.search("[\u2018\u2019\u201c\u201d]", line):
         return "Replace the curly quotes with straight ones."
-    if re.search("[\u00a0\u200b\u3000\ufeff]", line):
+    if re.search(UNUSUAL_SPACE, line):
         return "Replace the unusual space in this line with a plain one."
     if "\\" in line:
         return "Put text that holds a backslash in 'single quotes'."
@@ -86,8 +96,8 @@ def line_of(text: str, location: Sequence[str | int]) -> int:
     best, best_line = 0, 1
     table: list[str | int] = []
     entries: dict[str, int] = {}
-    for number, line in enumerate(text.splitlines(), 1):
-        if header := _HEADER.match(line):
+    for number, line in enumerate(re.split("\r\n?|\n", text), 1):
+        if header := _HEADER.match(line[:200]):
             table = here = _parts(header[2])
             if header[1]:
                 entries[header[2]] = entries.get(header[2], -1) + 1

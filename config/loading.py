@@ -1,7 +1,7 @@
 """Combines the defaults, the user's file, its host overrides and the project's file."""
 
-import re
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from guard_gateway.config import document
 from guard_gateway.config.errors import ConfigError
 from guard_gateway.config.folders import Folders
-from guard_gateway.config.schema import Config, Log, Server, UserRule
+from guard_gateway.config.schema import Config, Server, UserRule
 
 PROJECT_FILE = ".guard.toml"
 
@@ -84,19 +84,39 @@ def load(
         content = document.read_bytes(path)
         loaded = _for_host(_layer(folders, path, content), host)
     except ConfigError as error:
-        return Loaded(_salvage(content or b""), {}, error=error)
+        from guard_gateway.config.salvage import salvage
+
+        loaded = _restricted(Loaded(salvage(content or b"", host), {}), path, content, error)
     if project is None:
         return loaded
-    path = Path(project, PROJECT_FILE)
+    path, content = Path(project, PROJECT_FILE), None
     try:
         if (content := document.read_bytes(path)) is None:
             return loaded
         from guard_gateway.config.trust import is_trusted
 
         asked = _for_host(_layer(folders, path, content), host)
-        return _overlay(loaded, asked, is_trusted(folders, path, content), hard_rules)
+        combined = _overlay(loaded, asked, is_trusted(folders, path, content), hard_rules)
+        return combined._replace(error=loaded.error)
     except ConfigError as error:
-        return loaded._replace(error=error)
+        return _restricted(loaded, path, content, loaded.error or error)
+
+
+def _restricted(loaded: Loaded, path: Path, content: bytes | None, error: ConfigError) -> Loaded:
+    """`loaded` with the sound tables of a broken file, so that a typo opens no secret to reads.
+
+    Its denials only ask, since the rules that make exceptions to them may be the broken ones.
+    """
+    from guard_gateway.config.salvage import restricting_tables
+
+    for table in restricting_tables(content or b""):
+        with suppress(ConfigError):
+            asked = _for_host(read_layer(path, table), "")
+            stopping = (r for r in asked.config.rules if r.verdict in ("ask", "deny"))
+            rules = tuple(replace(rule, verdict="ask") for rule in stopping if not rule.rule)
+            asked = asked._replace(config=replace(asked.config, rules=rules))
+            loaded = _overlay(loaded, asked, False, ())
+    return loaded._replace(ignored=(), error=error)
 
 
 def _layer(folders: Folders, path: Path, content: bytes | None) -> Layer:
@@ -132,20 +152,6 @@ def _keys_in(data: Mapping[str, Any], at: Key) -> Iterator[Key]:
             yield from _keys_in(value, (*at, name))
         else:
             yield (*at, name)
-
-
-def _salvage(content: bytes) -> Config:
-    """What must hold even in a broken file: shadow never blocks, and the record is as asked."""
-    text = content.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
-
-    def says(part: bytes, setting: bytes, value: bytes) -> bool:
-        pattern = rb"(?m)^[ \t]{0,40}%b[ \t]{0,40}=[ \t]{0,40}\W?%b" % (setting, value)
-        return re.search(pattern, part) is not None
-
-    shadow = says((b"\n" + text).split(b"\n[")[0], b"mode", b"shadow")
-    private = says(text, rb"(log\.)?content", b"none")
-    log = Log(content="none" if private else "redacted", keep_days=0)
-    return Config(mode="shadow" if shadow else "enforce", log=log)
 
 
 def _for_host(layer: Layer, host: str) -> Loaded:

@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 import functools
+import re
 import typing
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
-from guard_gateway.config.document import line_of
+from guard_gateway.config.document import UNUSUAL_SPACE, line_of
 from guard_gateway.config.errors import ConfigError
 from guard_gateway.config.schema import Config
 
@@ -29,16 +30,25 @@ _SHAPES = {
 }
 
 
+class InvalidKeys(ConfigError):
+    """`faults` say what is wrong; the message adds the file and line of each."""
+
+    def __init__(self, path: Path, text: str, problems: Sequence[tuple[Location, str]]) -> None:
+        lines = (f"{path}, line {line_of(text, where)}: {what}" for where, what in problems)
+        super().__init__("\n".join(lines))
+        self.faults = [what for _, what in problems]
+
+
 def validate(path: Path, text: str, data: Mapping[str, Any]) -> Config:
     """The Config in `data`, which was parsed from `text`. Raises ConfigError."""
-    problems = list(_unknown_keys(Config, data, ()))
-    if not problems:
-        try:
-            return _validator().validate_python(data)
-        except ValidationError as error:
-            problems = [(each["loc"], _explain(each)) for each in error.errors()]
-    lines = (f"{path}, line {line_of(text, where)}: {what}" for where, what in problems[:5])
-    raise ConfigError("\n".join(lines))
+    try:
+        if not (problems := list(_unknown_keys(Config, data, ()))):
+            config = _validator().validate_python(data)
+            if not (problems := list(_pasted_rules(config))):
+                return config
+    except ValidationError as error:
+        problems = [(each["loc"], _explain(each)) for each in error.errors()]
+    raise InvalidKeys(path, text, problems[:5])
 
 
 def keys_of(table: Any) -> dict[str, Any]:
@@ -69,6 +79,16 @@ def _unknown_keys(shape: Any, data: Any, at: Location) -> Iterator[tuple[Locatio
             yield from _unknown_keys(inner[1], value, (*at, name))
 
 
+def _pasted_rules(config: Config) -> Iterator[tuple[Location, str]]:
+    """Commands that look right and can never match, as they come from a web page or a chat."""
+    for index, rule in enumerate(config.rules):
+        at, command = ("rules", index, "command"), rule.command or ""
+        if re.search(UNUSUAL_SPACE, command):
+            yield at, "`command` holds an unusual space. Replace it with a plain one."
+        elif re.search(r"(?:^| )[\u2010-\u2015\u2212]+\w", command):
+            yield at, "`command` holds a long dash. Replace it with plain hyphens."
+
+
 def _hint(name: str, known: Mapping[str, Any]) -> str:
     if name in keys_of(Config):
         return f"Move `{name}` above the first [table]."
@@ -88,6 +108,8 @@ def _explain(error: ErrorDetails) -> str:
         return f"`{name}` must be {error['ctx']['expected']}."
     if error["type"] in _SHAPES:
         return f"`{name}` {_SHAPES[error['type']]}."
+    if error["type"] == "greater_than_equal":
+        return f"`{name}` must be greater than or equal to {error['ctx']['ge']}."
     return f"`{name}`: {error['msg'].removeprefix('Value error, ')}."
 
 

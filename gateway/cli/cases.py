@@ -16,6 +16,8 @@ def parse_line(line: bytes) -> Mapping[str, Any]:
         case = json.loads(line.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         raise PayloadError("the line is not UTF-8") from error
+    except json.JSONDecodeError as error:
+        raise PayloadError(f"the line is not JSON ({error.msg}, column {error.colno})") from error
     except (ValueError, RecursionError) as error:
         raise PayloadError("the line is not JSON") from error
     if not isinstance(case, dict):
@@ -25,13 +27,15 @@ def parse_line(line: bytes) -> Mapping[str, Any]:
 
 def action_of(case: Mapping[str, Any]) -> Action:
     """The shell command in a case. Raises PayloadError."""
-    dialect = maybe(case, "shell", "bash").lower()
+    dialect = maybe(case, "shell", "bash").strip().lower()
     dialect = {"sh": "bash", "zsh": "bash", "pwsh": "powershell"}.get(dialect, dialect)
     if dialect not in get_args(Dialect):
         raise PayloadError("the field `shell` must be bash, powershell or cmd")
+    if "\0" in (cwd := maybe(case, "cwd", ".")):
+        raise PayloadError("the field `cwd` holds a NUL character")
     return Action.shell(
         need(case, "command", str),
         dialect=dialect,
-        cwd=os.path.abspath(os.path.expanduser(maybe(case, "cwd", "."))),
+        cwd=os.path.abspath(os.path.expanduser(cwd)),
         user_message=maybe(case, "user_message", "") or None,
     )

@@ -79,6 +79,10 @@ def _change(folders: Folders, key: str, text: str | None) -> int:
         value = None if text is None else tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
         value = text
-    set_keys(folders, {key: value})
+    if not set_keys(folders, {key: value}) and text is None:
+        print(
+            one_line(f"{key} is not set in {folders.config_file}; `guard config` lists the keys.")
+        )
+        return 0
     print(one_line(f"{'Removed' if text is None else 'Set'} {key} in {folders.config_file}."))
     return 0

@@ -1,6 +1,7 @@
 """`guard eval`: scores the current policy on labelled cases."""
 
 import json
+import re
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -68,7 +69,7 @@ def run(args: Namespace) -> int:
 
 
 def _read(file: Path) -> Iterator[Case]:
-    for number, line in enumerate(decode(file, file.read_bytes()).split("\n"), 1):
+    for number, line in enumerate(re.split("\r\n?|\n", decode(file, file.read_bytes())), 1):
         if not line.strip():
             continue
         try:

@@ -8,6 +8,7 @@ from guard_gateway.config.folders import Folders
 from guard_gateway.config.loading import load
 from guard_gateway.config.schema import Config, UserRule
 from guard_gateway.config.trust import set_trust
+from support.world import lay_out
 
 SAMPLE = """\
 # Mine.
@@ -187,3 +188,54 @@ def test_setting_a_wrong_value_changes_nothing(folders):
     with pytest.raises(ConfigError, match="must be"):
         set_keys(folders, {"mode": "lax"})
     assert folders.config_file.read_text() == SAMPLE
+
+
+@pytest.mark.parametrize(
+    ("text", "mode"),
+    [
+        ('mode = "shadow"\nmode = "enforce"', "enforce"),
+        ('mode = "shadow-off"', "enforce"),
+        ('mode = "shadow"\noops = 1\n[hosts.lab]\nmode = "enforce"', "enforce"),
+        ('mode = "shadow"\noops = 1\n[hosts]\nlab = { mode = "strict" }', "enforce"),
+        ('oops = 1\n  [hosts.other]\n  mode = "shadow"', "enforce"),
+        ('oops = 1\r[hosts."lab"]\rmode = "shadow"', "shadow"),
+        ("mode = shadow", "shadow"),
+    ],
+)
+def test_a_broken_file_gives_shadow_only_where_it_plainly_asks_for_it(folders, text, mode):
+    folders.config_file.write_bytes(text.encode())
+    loaded = load(folders, host="lab")
+    assert (loaded.config.mode, bool(loaded.error)) == (mode, True)
+
+
+def test_a_project_still_tightens_a_broken_config(with_project):
+    loaded = with_project('mode = "enforce"', 'mode = "shadow"\noops = 1')
+    assert (loaded.config.mode, "oops" in str(loaded.error)) == ("enforce", True)
+
+
+@pytest.mark.parametrize("whose", [".guard/config.toml", "project/.guard.toml"])
+def test_a_typo_elsewhere_opens_no_path_to_reads(world, whose):
+    text = 'oops =\n[paths]\nsecret = ["docs/*"]\n[[rules]]\npath = "drafts/*"\nverdict = "deny"'
+    lay_out(world.home, {whose: text})
+    reads = ("cat docs/guide.md", "cat drafts/idea.md", "cat README.md")
+    assert [world.check(each).verdict for each in reads] == ["ask", "ask", "defer"]
+
+
+@pytest.mark.parametrize("text", ["a = " + "9" * 5000, "a." * 400_000 + "a = 1"], ids=len)
+def test_a_hostile_project_file_is_an_ordinary_error(world, text):
+    (world.project / ".guard.toml").write_text(text)
+    assert world.check("rm -rf ~").verdict == "deny"
+    assert ".guard.toml" in world.check("touch new").reason
+
+
+@pytest.mark.parametrize("command", ["npm\u00a0install", "git push \u2014force"])
+def test_a_pasted_command_that_could_never_match_is_an_error(folders, command):
+    folders.config_file.write_text(f'[[rules]]\ncommand = "{command}"\nverdict = "deny"', "utf-8")
+    assert "line 2: `command` holds" in str(load(folders).error)
+
+
+def test_a_refused_value_is_not_blamed_on_the_file(folders):
+    with pytest.raises(ConfigError, match=r"^`mode` must be .* Nothing was changed\.$"):
+        set_keys(folders, {"mode": "lax"})
+    assert not set_keys(folders, {"budget.repeats": None})
+    assert not folders.config_file.exists()
