@@ -96,7 +96,10 @@ def _read_was_approved(result: Result, context: Context, store: Store | None) ->
     """A result for a call that a person was asked about shows their yes, which is recorded."""
     asked = result.proves_approval and context.memory.recall("answer", _call_key(result.action))
     record_id, _, about = (asked or "").partition(":")
-    declined = store and record_id and not records.set_answer(store, record_id, approved=True)
+    try:
+        declined = store and record_id and not records.set_answer(store, record_id, approved=True)
+    except StoreError:
+        return False
     return about == "read" and not declined
 
 

@@ -13,7 +13,7 @@ from guard_gateway.store import holds
 from guard_gateway.store.database import Store
 from guard_gateway.store.tallies import Tally, read_tally, write_tally
 
-_STRICT = Finding(
+STRICT = Finding(
     "strict-mode",
     "soft",
     Verdict.ASK,
@@ -45,7 +45,7 @@ def settle(
     # A model's denial is soft: no dialog opens for it, but a person can approve it.
     soft_denial = decision.approvable and decision.verdict is Verdict.DENY
     tally, decision = _on_ask(tally, decision, config)
-    decision = _strict(_headless(action, decision, config), config)
+    decision = strict(_headless(action, decision, config), config)
     if store and tally:
         write_tally(store, action, _after(tally, action, decision))
     unanswered = decision.verdict is Verdict.ASK and not action.can_ask
@@ -76,10 +76,11 @@ def _needs_strict(decision: Decision, config: Config) -> bool:
     return config.mode == "strict" and decision.verdict is Verdict.DEFER
 
 
-def _strict(decision: Decision, config: Config) -> Decision:
+def strict(decision: Decision, config: Config) -> Decision:
+    """In strict mode, an `ask` in place of `defer`."""
     if not _needs_strict(decision, config):
         return decision
-    return replace(decision.with_finding(_STRICT), stage="mode")
+    return replace(decision.with_finding(STRICT), stage="mode")
 
 
 def _after(tally: Tally, action: Action, decision: Decision) -> Tally:

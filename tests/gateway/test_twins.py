@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from guard_gateway import Action
 from guard_gateway.events import Answer
 from guard_gateway.store import holds
@@ -59,3 +61,18 @@ def test_the_proxy_still_judges(world, pipeline):
     pipeline.judge(at_hook(world))
     world.configure('[[rules]]\npath = ".env"\nverdict = "deny"')
     assert pipeline.judge(at_proxy(world)).verdict == "deny"
+
+
+def test_a_proxy_in_another_project_takes_no_answer_from_this_one(world, pipeline):
+    pipeline.judge(at_hook(world))
+    assert pipeline.judge(replace(at_proxy(world), cwd=str(world.home / "Documents"))).verdict.stops
+
+
+def test_an_approval_at_one_hook_does_not_cover_new_harms_at_the_other(world, pipeline):
+    script = world.project / "tidy.sh"
+    script.write_text(f"{SOFT}\n")
+    first, second = (call(world, "bash tidy.sh", entry=e, can_ask=False) for e in "ab")
+    holds.approve(pipeline.store, pipeline.judge(first).held)
+    assert pipeline.judge(first).verdict == "allow"
+    script.write_text(f"{SOFT}\ngit push --force origin main\n")
+    assert pipeline.judge(second).verdict == "deny"
