@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from guard_gateway.adapters.claude import places
+from guard_gateway.config.errors import ConfigError
 from guard_gateway.contract import Caller, FileEdit, Setup
 from guard_gateway.hostfiles.jsonc import Document, read_bytes
 from guard_gateway.launcher import MARKER, Launcher
@@ -57,11 +58,15 @@ def is_current(found: list[Entry], wanted: dict[str, dict[str, Any]]) -> bool:
 
 
 def is_installed(caller: Caller) -> bool:
-    """Looks without parsing, so that a broken file without guard in it is no obstacle."""
+    """A broken file is no obstacle unless it names guard."""
+    path = places.user_settings(caller)
     try:
-        return MARKER.encode() in places.user_settings(caller).read_bytes()
+        content = path.read_bytes()
+        return MARKER.encode() in content and any(entries(Document(content, str(path))))
     except OSError:
         return False
+    except ConfigError:
+        return True
 
 
 def install(setup: Setup) -> list[FileEdit]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from guard_gateway.config.errors import GuardError
 from guard_gateway.config.folders import Folders
-from guard_gateway.config.loading import Loaded
+from guard_gateway.config.loading import PROJECT_FILE, Loaded
 from guard_gateway.contract import Adapter, Caller, Health, Probe, Problem, Setup
 from guard_gateway.failure import describe
 from guard_gateway.hostfiles.wrapping import WrapsServers
@@ -68,6 +68,26 @@ class Checkup:
     def config(self, host: str = "") -> Loaded:
         return load_config(self.folders, self.project, host, None)
 
+    def shadow_warning(self, host: str) -> Problem | None:
+        """Names the file that keeps guard from stopping this host's calls, if one does."""
+        loaded = self.config(host)
+        if loaded.config.mode != "shadow":
+            return None
+        origin = loaded.origins.get(("mode",), str(self.folders.config_file))
+        fix = "Run `guard config set mode enforce`."
+        if PROJECT_FILE in origin:
+            fix = "Remove `mode` there, or run `guard trust --remove`."
+        elif origin.endswith("]"):
+            fix = f"Run `guard config unset hosts.{host}.mode`."
+        what = f"Shadow mode is on, by {origin}, so the agent's own calls are only recorded."
+        return Problem(what, fix, warning=True)
+
+    def project_shadow(self, host: str) -> list[Problem]:
+        """`shadow_warning`, if it is the project's file that asks for shadow mode."""
+        origin = self.config(host).origins.get(("mode",), "")
+        warning = self.shadow_warning(host) if PROJECT_FILE in origin else None
+        return [warning] if warning else []
+
     def last_calls(self) -> dict[str, float]:
         """When each host last called. Raises StoreError."""
         store = Store(self.folders.database)
@@ -82,7 +102,14 @@ class Checkup:
             yield Problem(problem, "Mend it in the Python environment that holds guard.")
         if error := SettingsCache(self.folders, self.registry, None).get(self.project, "").error:
             yield Problem(str(error), "Correct it. Until then, all but plain reads ask.")
-        for ignored in self.config().ignored:
+        loaded = self.config()
+        for name in sorted(loaded.config.hosts.keys() - self.registry.adapters.keys()):
+            what = (
+                f"[hosts.{name}] in {self.folders.config_file} names no host, so it has no effect."
+            )
+            fix = f"Rename it to one of: {', '.join(self.registry.adapters)}."
+            yield Problem(what, fix, warning=True)
+        for ignored in loaded.ignored:
             what = f"In this project's .guard.toml, {ignored}."
             yield Problem(what, "See `guard config` and `guard trust`.", warning=True)
         try:

@@ -50,9 +50,8 @@ def _report(host: Adapter, health: Health, checkup: Checkup, page: Page) -> list
     if is_protected(health):
         proof = "; a sample call through its hook was stopped" if health.probes else ""
         page.say(f"protected{proof}", "bold green", label=label)
-        if checkup.config(host.name).config.mode == "shadow":
-            what = "Shadow mode is on, so the agent's own calls are only recorded."
-            problems.append(Problem(what, "Run `guard config set mode enforce`.", warning=True))
+        if warning := checkup.shadow_warning(host.name):
+            problems.append(warning)
     elif health.installed or health.present:
         page.say("not protected", "bold red", label=label)
         if not health.installed and checkup.mark_of(host).exists():

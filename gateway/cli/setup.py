@@ -63,7 +63,7 @@ def run(args: Namespace) -> int:
         page.say("No host was chosen, so nothing was changed.")
         return 0
     if not plan.show(page, in_full=args.dry_run):
-        page.say("Nothing to change.")
+        page.say("Nothing was written." if plan.failed else "Nothing to change.")
     elif args.dry_run:
         page.say("Nothing was written.")
     elif not (args.yes or questions.asks):
@@ -223,7 +223,7 @@ def _prove(hosts: Sequence[Adapter], checkup: Checkup, page: Page) -> bool:
         else:
             state = "has guard, but is not protected here" if works else "is not protected"
             page.say(f"{title} {state}.", "bold red")
-        for problem in health.problems:
+        for problem in (*health.problems, *checkup.project_shadow(host.name)):
             page.problem(problem)
     for problem in checkup.own_problems():
         page.problem(problem)

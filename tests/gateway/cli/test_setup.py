@@ -159,3 +159,23 @@ def test_the_link_stays_until_the_last_host_goes_and_never_replaces_a_file(guard
 )
 def test_a_vanishing_environment_is_warned_about(prefix, warns):
     assert bool(vanishing(Path(prefix), Caller("/", "/home/dev", {}))) == warns
+
+
+def test_a_trusted_project_that_turns_on_shadow_is_named(guard, world):
+    (world.project / ".guard.toml").write_text('mode = "shadow"')
+    guard("trust", "--yes")
+    for words in (("setup", "claude", "--yes"), ("status",), ("doctor",)):
+        assert "Shadow mode is on, by ~/project/.guard.toml" in guard(*words)[1]
+    assert "guard trust --remove" in guard("doctor")[1]
+
+
+def test_overrides_for_a_misspelt_host_are_reported(guard, world):
+    world.configure('[hosts.claude-code]\nmode = "strict"')
+    assert "names no host" in guard("doctor")[1]
+
+
+def test_a_setting_that_only_names_guards_client_is_no_hook(guard, world):
+    rules = '{"permissions": {"deny": ["Edit(**/guard_client.py)"]}}'
+    lay_out(world.home, {".claude/settings.json": rules})
+    assert guard("setup", "claude", "--yes")[0] == 0
+    assert (world.home / ".claude/settings.json").read_text() == rules
