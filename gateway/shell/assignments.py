@@ -66,7 +66,9 @@ def evaluate(assignment: Assignment, expander: Expander) -> Content:
 
 
 def assign(state: State, name: str, content: Content) -> State:
-    state = state.assign(name, content)
+    # An assignment to a read-only variable fails, and the script may go on.
+    kept = state.possible(name) if "readonly " + name in state.variables else ()
+    state = state.assign(name, content, *kept)
     if name not in state.exported and _INHERITED.fullmatch(name):
         return state._replace(exported=state.exported | {name})
     return state

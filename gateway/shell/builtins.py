@@ -106,6 +106,8 @@ def _declare(call: "Invocation") -> Outcome:
         call.spend_on_copy()
         if match := _DECLARED.fullmatch(operand.text):
             state = _declare_one(call, state, match, operand, options)
+            if program == "readonly" or ("r" in options and call.frame.shadowed is None):
+                state = state.assign("readonly " + match[1], ())
     return Outcome(state, None)
 
 

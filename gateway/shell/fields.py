@@ -7,6 +7,7 @@ from guard_gateway.shell.values import concatenate, unknown, with_text
 
 DEFAULT_SEPARATORS = " \t\n"
 _WILDCARD = re.compile(r"[*?]|[+@!]\(")
+_EXCEPT = re.compile(r"!\([^()]*+\)")
 _KNOWN_WORDS = re.compile(r"[^$`]*[ \t\n](?=[^$`]*[$`])")
 
 
@@ -42,7 +43,8 @@ class Fields:
     def add_bare(self, piece: Value) -> None:
         """Add text that is not split, and whose wildcards count."""
         if piece.known and has_wildcard(piece.text):
-            piece = Value(piece.text, True, True, piece.sources)
+            # `!(keep)` is nearly everything, and is taken as everything.
+            piece = Value(_EXCEPT.sub("*", piece.text), True, True, piece.sources)
         self._pieces.append(piece)
 
     def add_split(self, value: Value) -> None:

@@ -53,6 +53,8 @@ class Invocation:
             content = evaluate(assignment, expander)
             expander.state = assign(expander.state, assignment.name, content)
             self.env[assignment.name] = content[0] if content else EMPTY
+            if assignment.name == "PS4" and self.env["PS4"].known:
+                expander.again(self.env["PS4"].text)  # as `set -x` does before each command
         if self.words:
             expander.state = self.state
         else:
@@ -241,10 +243,14 @@ class Invocation:
         redirects = descriptors.open_files(table, opened)
         captured = isinstance(stdout, Pipe) and stdout.captured
         given = stdin if isinstance(stdin, Value) else None
+        pipes = self.expander.pipes
+        if len(table) > 2:
+            held = {f"/dev/fd/{n}": v for n, v in table.items() if n > 2 and isinstance(v, Value)}
+            pipes = pipes | held
         self.expander.budget.spend(len(state.folders) * (4 + len(env) // 4))
         outputs = [
             self._shell.listener.command(
-                Command(tuple(words), folder, env, given, redirects, captured, self.expander.pipes)
+                Command(tuple(words), folder, env, given, redirects, captured, pipes)
             )
             for folder in state.folders
         ]

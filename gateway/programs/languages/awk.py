@@ -64,7 +64,7 @@ def explain_awk(call: Call, code: str, data: Value | None, settings: Sequence[Va
     program.certain = False
     reader = Reader(program, ())
     record = things.vague([Thing((data,))] if data else [])
-    reader.names |= dict.fromkeys(re.findall(r"\$\w*+", code), record)
+    reader.names |= dict.fromkeys(["$0", *re.findall(r"\$\w*+", code)], record)
     for setting in settings:
         name, _, text = setting.text.partition("=")
         reader.names[name] = Thing((with_text(setting, text),))
@@ -99,7 +99,7 @@ def _redirects(program: Program, reader: Reader, tokens: Sequence[Token]) -> Non
 
 def _statement(program: Program, reader: Reader, tokens: Sequence[Token]) -> None:
     def value(part: Sequence[Token]) -> Thing:
-        return things.joined(reader.sequence(part) or [things.ANYTHING], " ")
+        return things.joined(reader.sequence(part) or [reader.names["$0"]], " ")
 
     printing, reading = None, False
     for index, token in enumerate(tokens):

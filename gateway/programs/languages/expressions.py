@@ -441,6 +441,8 @@ class Reader:
         operation = program.operation(name)
         if operation is None:
             return program.not_understood(name, args)
+        if operation == "evaluate" and not args and self._language == "perl":
+            args = [self._library("$_")]
         if operation in ("evaluate", "shell") and args:
             self.runs_unknown |= any(each.text == GAP for each in args[0].values)
         if self._language == "perl" and operation == "print" and args and args[0].kind == "w":

@@ -56,7 +56,8 @@ def _python_script(call: Call, operands: Sequence[Value]) -> Value:
 def _python_module(call: Call, module: Value, args: Sequence[Value]) -> Value:
     stem = module.text.replace(".", "/")
     for path in (with_text(module, stem + ".py"), with_text(module, stem + "/__main__.py")):
-        if call.peek(path) is not None:
+        made = call.memory.recall("derived", call.resolve(path) or "")
+        if made or call.peek(path) is not None:
             return call.run_file(path, "python", args)
     if module.text in ("timeit", "cProfile", "pdb", "profile", "trace", "runpy"):
         call.emit(Kind.UNKNOWN, module.text)
@@ -101,6 +102,7 @@ def _node_preloads(call: Call, parsed: Arguments) -> None:
         if module.text.startswith((".", "/")):
             call.run_file(module, "node")
         elif module.text.startswith("data:"):
+            call.emit(Kind.UNKNOWN, "data:", detail="a module that is loaded first")
             call.run_code(with_text(module, module.text.partition(",")[2]), "node")
         elif not module.text.startswith(("tsx", "ts-node", "dotenv")):
             call.emit(Kind.UNKNOWN, module.text, detail="a module that is loaded first")

@@ -57,6 +57,8 @@ def _evaluate(use: Use) -> None:
     for code in (use.args[-1] if use.name == "Function" and use.args else use.arg(0)).values:
         program.spend(200)
         program.call.run_code(code, program.language)
+        if not code.known and any(each.origin in ("decoded", "download") for each in code.sources):
+            program.call.run_code(with_text(code, GAP), program.language)
 
 
 def _unpickle(use: Use) -> Thing:
@@ -134,6 +136,11 @@ def _perl_open(use: Use) -> Thing:
     if "|" in sign or rest.rstrip().endswith("|"):
         return program.shell(things.changed(target, lambda text: text.rstrip("| ")))
     return _opened(program, target, {">": "w", ">>": "a", "": "r", "<": "r"}.get(sign))
+
+
+def _read(use: Use) -> Thing:
+    by_default = "dotenv" in use.name and not use.inputs
+    return use.program.read(things.literal(".env") if by_default else use.path)
 
 
 def _write(use: Use) -> Thing:
@@ -345,7 +352,7 @@ _OPERATIONS: Mapping[str, Callable[[Use], Thing | None]] = {
     "path": _path,
     "print": _print,
     "pure": _pure,
-    "read": lambda use: use.program.read(use.path),
+    "read": _read,
     "remote_delete": handles.remote_delete,
     "replace_process": _replace_process,
     "request": handles.request,

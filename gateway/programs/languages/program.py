@@ -139,6 +139,9 @@ class Program:
     def paths(self, thing: Thing) -> list[Value]:
         """The paths that a thing may name."""
         self.spend(20 * len(thing.values))
+        if self.language == "r":
+            home = self.call.scene.home
+            thing = things.changed(thing, lambda text: home + text[1:] if text[:1] == "~" else text)
         return [
             Value(each.text, False, False, each.sources)
             if _SHELL_GAP.search(each.text) or len(each.text) > 4096

@@ -15,7 +15,7 @@ from guard_gateway.programs.languages.program import variable
 from guard_gateway.shell.commands import Value
 from guard_gateway.shell.values import join_words, unknown
 
-_DRIVE = re.compile(r"(?://[?.]/)?([A-Za-z]):(/.*|)", re.S)
+_DRIVE = re.compile(r"(?://[?.]/)?([A-Za-z]):([/*].*|)", re.S)
 _PROFILE = re.compile(r"/users/[^/*]+(/.*|)", re.I | re.S)
 _SYSTEM = re.compile(r"/(?:windows|program files(?: \(x86\))?|programdata)(/.*|)", re.I | re.S)
 _SUFFIX = re.compile(r"\.(?:exe|com)$", re.I)
@@ -79,7 +79,7 @@ def as_path(call: Call, word: Value) -> Value:
     elif re.match(r"//\./physicaldrive", text, re.I):
         text = "/dev/sda"
     elif os.name != "nt" and (drive := _DRIVE.fullmatch(text)):
-        text = drive[2] or "/"
+        text = "/" + drive[2].removeprefix("/")
         if profile := _PROFILE.fullmatch(text):
             text = call.scene.home + profile[1]
         elif system := _SYSTEM.fullmatch(text):
