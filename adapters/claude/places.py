@@ -107,9 +107,9 @@ def _footprint(home: str, moved: Path | None) -> Footprint:
 def sandbox_needs(caller: Caller) -> SandboxNeeds:
     home = Path(caller.home)
     config = config_folder(caller)
-    # These are settings, which stay read-only unless they are named. Bash cannot run without them.
-    written = (state_file(caller), config / "shell-snapshots", config / "session-env")
-    writable = (config, *written, home / ".cache/claude-cli-nodejs")
+    # Settings stay read-only unless they are named. Bash and a plugin's hooks write to these.
+    written = (config / name for name in ("shell-snapshots", "session-env", "plugins/data"))
+    writable = (config, state_file(caller), *written, home / ".cache/claude-cli-nodejs")
     return SandboxNeeds(
         writable=tuple(map(str, writable)),
         readable=(str(home / ".local/share/claude"), str(managed_folder())),

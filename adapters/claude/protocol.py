@@ -5,6 +5,8 @@ a mod knows added. So one decoder serves both, and only the replies differ.
 """
 
 import json
+import os
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -14,6 +16,7 @@ from guard_gateway.adapters.claude import replies
 from guard_gateway.adapters.claude.places import HOST
 from guard_gateway.adapters.claude.results import texts_of
 from guard_gateway.adapters.claude.tools import describe
+from guard_gateway.config.errors import PayloadError
 from guard_gateway.contract import Caller, Reply
 from guard_gateway.events import Answer, Event, Outcome, Prompt, Result, Start
 from guard_gateway.payload import maybe, need
@@ -81,7 +84,10 @@ def _entry(payload: Mapping[str, Any]) -> str:
 
 
 def _cwd(payload: Mapping[str, Any], caller: Caller) -> str:
-    return maybe(payload, "cwd", "") or caller.cwd
+    cwd = maybe(payload, "cwd", "")
+    if not cwd.isprintable() and re.search("[\0\ud800-\udc7f\udd00-\udfff]", cwd):
+        raise PayloadError("the field `cwd` is not a path")
+    return os.path.join(caller.cwd, cwd) if cwd else caller.cwd
 
 
 def _can_ask(payload: Mapping[str, Any], caller: Caller) -> bool:

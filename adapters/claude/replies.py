@@ -47,7 +47,9 @@ def for_mod(payload: Payload, outcome: Outcome) -> Answer:
     if not isinstance(outcome, Decision):
         return {}
     if outcome.verdict.stops:
-        verdict = {"decision": outcome.verdict.value, "reason": visible(outcome.reason)}
+        # The host lets a call with no id run on an `ask`, even one that reports a failure.
+        word = outcome.verdict.value if payload.get("tool_use_id") else "deny"
+        verdict = {"decision": word, "reason": visible(outcome.reason)}
         return {"verdict": verdict, "id": outcome.id}
     host = payload.get("host")
     asks_by_default = (

@@ -8,6 +8,7 @@ from support.claude_code import ClaudeCode, bash
 from support.installation import VENV, Installation, User, copy_sources, readme_steps
 from support.scripted_model import Call
 from support.tools import OUTSIDE_ENV, run
+from support.world import lay_out
 
 DISCARD = bash("git checkout -- lib/core.py")
 ALLOW_ALL = ("--allowedTools", "Bash,Read,Edit,Write,Monitor,Agent")
@@ -98,6 +99,27 @@ def test_auto_approve_lifts_a_prompt_but_not_the_users_rules(claude, user, world
     names = ("before", "lifted", "denied", "asked", "unasked")
     assert [name for name in names if (world.project / name).exists()] == ["lifted"]
     assert [row["lifted"] for row in user.record()[:2]] == [False, True]
+
+
+@either_way
+def test_nothing_is_lifted_in_the_hosts_auto_mode(claude, user, world, way):
+    """The host leaves this call to its classifier, which a scripted model lacks, and so refuses it.
+
+    An `allow` would skip the classifier.
+    """
+    lay_out(world.project, {"lib/mark.py": "open('ran', 'w')\n"})
+    world.git("add", "lib/mark.py")
+    world.git("commit", "-qm", "Mark")
+    world.configure("auto_approve = true\n")
+    user.setup("claude", *way)
+    mark = bash("python3 lib/mark.py")
+    claude.model.script(mark)
+    done = user.run(claude.program, "-p", "go", "--permission-mode", "auto")
+    assert "auto_mode_unchecked" in done.stdout + done.stderr
+    assert not (world.project / "ran").exists()
+    claude.run(mark, flags=("--permission-mode", "default"))
+    assert (world.project / "ran").exists()
+    assert verdicts(user) == [("Bash", "allow")] * 2
 
 
 @either_way

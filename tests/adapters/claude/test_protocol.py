@@ -5,6 +5,7 @@ import pytest
 
 from guard_gateway.action import Change, Replacement
 from guard_gateway.adapters.claude.adapter import ClaudeAdapter
+from guard_gateway.config.errors import PayloadError
 from guard_gateway.contract import Caller
 from guard_gateway.decision import Decision, Verdict
 from guard_gateway.events import Screened
@@ -197,3 +198,18 @@ def test_written_rules_come_from_the_users_settings_alone(tmp_path):
         (folder / ".claude/settings.json").write_text(json.dumps(rules), "utf-8-sig")
     caller = Caller(str(tmp_path / "project"), str(tmp_path), {})
     assert adapter.written_rules(caller) == {"soft_deny": ("$defaults", "mine")}
+
+
+def test_a_call_with_no_id_is_denied_when_guard_fails_on_it():
+    failure = Decision(verdict=Verdict.ASK, reason="unreadable")
+    assert answer(call(entry="mod", tool_use_id=None), failure)["verdict"]["decision"] == "deny"
+
+
+@pytest.mark.parametrize("cwd", ["/a\0b", "/a\ud800"], ids=ascii)
+def test_a_cwd_that_is_no_path_is_named(cwd):
+    with pytest.raises(PayloadError, match="`cwd`"):
+        adapter.decode(call(cwd=cwd), CALLER)
+
+
+def test_a_relative_cwd_starts_at_the_hooks_own():
+    assert adapter.decode(call(cwd="lib"), CALLER).cwd == "/elsewhere/lib"
