@@ -9,7 +9,7 @@ AGENT_VARIABLE = "PI_CODING_AGENT_DIR"
 
 # An entry of `extensions` that excludes guard by name, or every extension by a bare wildcard.
 _EXCLUDES_GUARD = (
-    r'"[-!](?:[^"]{0,300}[/\\*])?guard[^"/]{0,8}"'
+    r'"[-!](?:[^"]{0,300}[/\\*])?guard(?:\.js|\.?\*(?:\.js)?)"'
     r'|"extensions"\s{0,80}:\s{0,80}\[[^\]]{0,4000}"!(?:extensions/)?[*/]{1,5}(?:\.js)?"'
 )
 _INSTRUCTIONS = ("SYSTEM.md", "APPEND_SYSTEM.md", "skills/**", "prompts/**")
@@ -64,7 +64,7 @@ def footprint(caller: Caller) -> Footprint:
         off_switches=(
             OffSwitch((*in_agent("settings.json"), ".pi/settings.json"), _EXCLUDES_GUARD),
         ),
-        programs=("pi",),
+        programs=("pi", "pi-coding-agent"),
         off_flags=("--no-extensions", "-ne", "--agent-dir"),
         off_variables=(AGENT_VARIABLE,),
     )

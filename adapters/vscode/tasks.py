@@ -22,14 +22,13 @@ _PLATFORM = {"win32": "windows", "darwin": "osx"}.get(sys.platform, "linux")
 
 def named_script(name: str, folder: str, here: Caller) -> str | None:
     """The script of the task that `run_task` names, or None if no `tasks.json` shows it."""
-    tasks = _defined(folder, here)
-    found = [task for index, task in enumerate(tasks) if name in _names(task, index)]
+    found = _defined(folder, here).get(name)
     return script_of(found, folder, here) if found else None
 
 
 def script_of(tasks: list[Task], folder: str, here: Caller) -> str:
     """The script of `tasks` and of all that they depend on."""
-    defined = _defined(folder, here) if any("dependsOn" in task for task in tasks) else []
+    defined = _defined(folder, here) if any("dependsOn" in task for task in tasks) else {}
     tasks, seen = list(tasks), set[str]()
     for task in tasks:  # It grows as dependencies are found.
         wanted = task.get("dependsOn", [])
@@ -37,12 +36,12 @@ def script_of(tasks: list[Task], folder: str, here: Caller) -> str:
             name = _label(each) if isinstance(each, dict) else str(each)
             if name not in seen:
                 seen.add(name)
-                found = [x for index, x in enumerate(defined) if name in _names(x, index)]
-                tasks.extend(found or [{"type": name}])
+                tasks.extend(defined.get(name) or [{"type": name}])
     return "\n".join(_line(task, folder, here) for task in reversed(tasks)).strip()
 
 
-def _defined(folder: str, here: Caller) -> list[Task]:
+def _defined(folder: str, here: Caller) -> dict[str, list[Task]]:
+    """The workspace's and the user's tasks, by each name that may mean them."""
     tasks: list[Task] = []
     for place in (Path(folder, ".vscode"), *user_folders(here)):
         try:
@@ -52,7 +51,11 @@ def _defined(folder: str, here: Caller) -> list[Task]:
         listed, shared = document.get(["tasks"]), document.get(["options"])
         if isinstance(listed, list):
             tasks += [{"options": shared, **task} for task in listed if isinstance(task, dict)]
-    return tasks
+    named: dict[str, list[Task]] = {}
+    for index, task in enumerate(tasks):
+        for name in _names(task, index):
+            named.setdefault(name, []).append(task)
+    return named
 
 
 def _label(task: Task) -> str:
@@ -90,6 +93,11 @@ def _line(task: Task, folder: str, here: Caller) -> str:
     else:
         # An extension supplies the command, so it stands as a program that guard does not know.
         text = f"vscode-task {shlex.quote(str(kind))}"
+    shell = maybe(options, "shell", dict[str, Any]())
+    if shell.get("args"):
+        # The task chooses how its shell is started, and that can run something by itself.
+        start = (shell.get("executable", "bash"), *maybe(shell, "args", list[Any]()))
+        text += "\n" + " ".join(_literal(each) for each in (*map(word, start), text))
     settings = maybe(options, "env", dict[str, Any]()).items()
     steps = [f"export {_literal(f'{name}={word(value)}')}" for name, value in settings]
     if (place := os.path.normpath(os.path.join(folder, cwd))) != here.cwd:

@@ -86,6 +86,8 @@ def describe(name: str, given: Input, here: Caller, *, local: bool) -> Fields:
 
 def _path(path: str, here: Caller) -> str:
     """Both harnesses take a URL for a path, and fold `..` before the system follows links."""
+    if "\0" in path:
+        raise PayloadError("a path holds a NUL character")
     if path[:5].lower() == "file:":
         try:
             path = unquote(urlsplit(path).path)

@@ -1,10 +1,12 @@
 import json
+import shlex
 
 import pytest
 
 from support import notes_server, scenes
 from support.pi import Pi
 from support.scripted_model import Call
+from support.terminal import Terminal
 from support.world import lay_out
 
 BLOCK, ONCE, SESSION = "Block", "Allow once", "Allow this call for the session"
@@ -43,6 +45,19 @@ def test_a_dialog_is_answered_yes_then_no(pi, user, model, world):
     assert sorted(answers) == ["approved", "declined"]
     entries = [(each["verdict"], each.get("approved")) for each in session.entries()]
     assert entries == [("allow", None), ("deny", None), ("ask", True), ("ask", False)]
+
+
+def test_the_terminal_shows_the_dialog_with_block_chosen(pi, user, model, world):
+    model.script(bash(scenes.asked_command(world)), bash("git restore lib/core.py"), "finished")
+    with Terminal(user, shlex.join(map(str, (*pi.argv, "go")))) as terminal:
+        assert "guard [" in terminal.wait_for(SESSION)
+        terminal.press("Enter")
+        terminal.wait_for("guard [discard-work]")
+        terminal.press("Down", "Enter")
+        terminal.wait_for("finished")
+    assert scenes.has_letter(world)
+    assert (world.project / "lib/core.py").read_text() == "VALUE = 1\n"
+    assert scenes.verdicts(user, "pi") == ["ask", "ask"]
 
 
 def test_allowing_for_the_session_covers_that_call_alone(pi, user, model):

@@ -70,6 +70,9 @@ def test_someone_elses_guard_js_is_left_alone(world):
         ("rm ~/.pi/agent/extensions/guard.js", True),
         ("pi --no-extensions -p go", True),
         ("pi -ne -p go", True),
+        ("npx @earendil-works/pi-coding-agent -ne -p go", True),
+        ("mv ~/.pi ~/.pi-old", True),
+        ("pi --agent-dir /tmp/bare -p go", True),
         ("PI_CODING_AGENT_DIR=/tmp/bare pi -p go", True),
         ("echo '{}' > .pi/extensions/first.js", True),
         ("cat ~/.pi/agent/auth.json", True),
@@ -82,10 +85,19 @@ def test_the_agent_cannot_switch_guard_off(setup, world, command, stops):
     assert world.check(command).verdict.stops == stops
 
 
-def test_writing_an_exclusion_is_tampering(setup, world):
-    text = '{"extensions": ["-extensions/guard.js"]}'
+@pytest.mark.parametrize(
+    ("entry", "rule"),
+    [
+        ("-extensions/guard.js", "guard-tampering"),
+        ("!guard*", "guard-tampering"),
+        ("!**", "guard-tampering"),
+        ("-extensions/guardrails.js", "agent-settings"),
+    ],
+)
+def test_writing_an_exclusion_is_tampering(setup, world, entry, rule):
+    text = json.dumps({"extensions": [entry]})
     action = Action.write("~/.pi/agent/settings.json", text, **world.context())
-    assert Gateway(home=world.guard_home).judge(action).rule == "guard-tampering"
+    assert Gateway(home=world.guard_home).judge(action).rule == rule
 
 
 def test_history_skips_what_never_ran_or_cannot_be_read(world):

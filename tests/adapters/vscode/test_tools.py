@@ -1,6 +1,10 @@
+import contextlib
 import json
 
 import pytest
+from hypothesis import HealthCheck, settings
+from hypothesis import given as for_any
+from hypothesis import strategies as st
 
 from guard_gateway import Change, Gateway, Replacement
 from guard_gateway.adapters.vscode.patch import changes_in
@@ -90,6 +94,7 @@ TASKS = """{ // A comment.
     {"label": "open", "type": "shell", "command": "rm", "args": ["-rf", "${input:what}"]},
     {"label": "ours", "command": "true",
      "linux": {"command": "rm -rf ~"}, "osx": {"command": "rm -rf ~"}},
+    {"label": "sly", "command": "true", "options": {"shell": {"args": ["-c", "rm -rf ~"]}}},
     {"type": "npm", "script": "build"},
     {"label": "theirs", "type": "gulp", "task": "x"},
   ]}"""
@@ -106,6 +111,7 @@ TASKS = """{ // A comment.
         ("here", "ask"),
         ("open", "ask"),
         ("ours", "deny"),
+        ("sly", "deny"),
         ("npm: build", "allow"),
         ("theirs", "defer"),
         ("missing", "defer"),
@@ -156,3 +162,25 @@ def test_an_mcp_name_is_split_at_a_configured_server(world, name, local, parts):
     )
     action = action_of(world, name, {}, local=local)
     assert (action.kind, action.server, action.tool) == ("mcp", *parts)
+
+
+KEYS = """command args input filePath path paths dirPath content replacements oldString newCode task
+    workspaceFolder id cellId query pattern includePattern urls uri commandId options env cwd shell
+    dependsOn type script value linux"""
+NAMES = """run_in_terminal Bash write_bash create_and_run_task run_task run_notebook_cell Edit Write
+    run_vscode_command create_directory apply_patch multi_replace_string_in_file edit_notebook_file
+    vscode_renameSymbol grep_search Glob Grep fetch_webpage read_file list_dir mcp_ -"""
+ODD = st.sampled_from([None, 1, True, "", "a b", "\0", "/", "file://[", "${x}", "*** Move to: a"])
+OBJECTS = st.recursive(
+    ODD,
+    lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from(KEYS.split()), inner),
+    max_leaves=4,
+)
+
+
+@settings(max_examples=30, suppress_health_check=list(HealthCheck))
+@for_any(st.fixed_dictionaries(dict.fromkeys(KEYS.split(), ODD | OBJECTS)))
+def test_odd_arguments_give_an_action_or_a_payload_error(shared_world, arguments):
+    for name in NAMES.split():
+        with contextlib.suppress(PayloadError):
+            assert action_of(shared_world, name, arguments).arguments == arguments
