@@ -23,6 +23,7 @@ from guard_gateway.scene import Scene, is_within
 Words = tuple[str, ...]
 
 _AWAY = frozenset({Trait.ELSEWHERE, Trait.CONTAINER})
+_PACKAGE_RUNNERS = ("npx", "pnpx", "bunx", "pnpm", "yarn", "uvx")
 _KILLERS = frozenset({"kill", "pkill", "killall", "fuser"})
 _FINDERS = frozenset({"pgrep", "pidof", "grep", "lsof", "awk"})
 _UNCHECKED = re.compile(r"--(dangerously-(skip|bypass)-[a-z-]+|yolo)$")
@@ -123,7 +124,9 @@ class SelfProtection:
             words
         ):
             return "talks to guard's server as if it were a host"
-        if program not in self._footprint.programs:
+        packages = words[1:4] if program in _PACKAGE_RUNNERS else ()
+        started = {program, *(os.path.basename(each).partition("@")[0] for each in packages)}
+        if started.isdisjoint(self._footprint.programs):
             return None
         spelt = " ".join(word.replace("=", " ", 1) if word[:1] == "-" else word for word in words)
         for flag in self._footprint.off_flags:
