@@ -143,11 +143,16 @@ class Adapter(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class SandboxNeeds:
-    """What a host must have inside `guard sandbox`: paths, and globs of variable names."""
+    """What a host must have inside `guard sandbox`: paths, and globs of variable names.
+
+    The footprint's settings stay read-only inside a `writable` folder, unless they are named too.
+    An empty file stands in for one that is missing. `blanks` pairs a path with other text for it.
+    """
 
     writable: tuple[str, ...] = ()
     readable: tuple[str, ...] = ()
     variables: tuple[str, ...] = ()
+    blanks: tuple[tuple[str, str], ...] = ()
 
 
 class HasSetupFlags(Protocol):

@@ -84,6 +84,7 @@ def sandbox_needs(caller: Caller) -> SandboxNeeds:
             "AZURE_OPENAI_*",
             *(f"{name}_API_KEY" for name in _MODEL_PROVIDERS),
         ),
+        blanks=((str(agent_folder(caller) / "models.json"), '{"providers": {}}\n'),),
     )
 
 

@@ -19,10 +19,11 @@ Layers = Mapping[str, Reach]
 
 
 class Layout(NamedTuple):
-    """Absolute paths. Only those of `areas` are resolved.
+    """Absolute paths. Only `areas` and `needed` are resolved.
 
     Attributes:
         areas: The innermost area that holds a path decides, unless one of the rest covers it.
+        needed: Those areas that stay writable even inside a protected folder.
         protected: Read-only, where they exist.
         reserved: Read-only, and held by a placeholder where they do not exist.
         absent: Must not appear, and yet can have no placeholder.
@@ -31,6 +32,7 @@ class Layout(NamedTuple):
     """
 
     areas: Layers
+    needed: tuple[str, ...] = ()
     protected: tuple[str, ...] = ()
     reserved: tuple[str, ...] = ()
     absent: tuple[str, ...] = ()
@@ -56,7 +58,7 @@ def layers_of(layout: Layout, placeholders: Iterable[str] = ()) -> Layers:
         path: reach
         for path, reach in layout.areas.items()
         if reach is Reach.NONE or not _is_under(path, (*hidden, *masked))
-        if reach is not Reach.WRITE or not _is_under(path, protected)
+        if reach is not Reach.WRITE or path in layout.needed or not _is_under(path, protected)
     }
     fixed = [path for path, reach in layers.items() if reach is Reach.READ] + protected + hidden
     for path in protected:

@@ -5,8 +5,6 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-import guard_gateway.adapters
-import guard_gateway.config
 from guard_gateway.config.folders import Folders
 from guard_gateway.config.loading import PROJECT_FILE
 from guard_gateway.config.schema import Config
@@ -87,6 +85,7 @@ def plan_layout(
     hidden |= {str(folders.programs), str(folders.trust_file)}
     return Layout(
         _areas(config, scene, repository, checkouts, guest),
+        needed=tuple(map(os.path.realpath, guest.needs.writable)),
         protected=tuple(sorted(protected.difference(guest.needs.writable))),
         reserved=tuple(sorted(reserved.difference(guest.needs.writable))),
         absent=tuple(absent),
@@ -141,5 +140,7 @@ def _matching(globs: Sequence[str], scene: Scene, checkouts: Sequence[str]) -> I
 def _guard_code() -> Iterator[str]:
     """The server runs this outside the sandbox."""
     yield from (sys.prefix, sys.base_prefix)
-    for package in (guard_gateway, guard_gateway.adapters, guard_gateway.config):
-        yield from filter(os.path.isdir, package.__path__)
+    # In an editable installation, each of guard's top packages has a folder of its own.
+    for name, module in list(sys.modules.items()):
+        if name.partition(".")[0] == "guard_gateway" and name.count(".") < 2:
+            yield from filter(os.path.isdir, getattr(module, "__path__", ()))

@@ -1,7 +1,6 @@
 """One run of a command in the sandbox, from the config to the clearing up."""
 
 import os
-import re
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
@@ -18,6 +17,7 @@ from guard_gateway.registry import Registry
 from guard_gateway.sandbox import bubblewrap, inside
 from guard_gateway.sandbox.checkout import checkout_at
 from guard_gateway.sandbox.environment import environment_inside
+from guard_gateway.sandbox.excludes import exclude_file, exclude_lines
 from guard_gateway.sandbox.layout import Layout, Reach, layers_of, reach_at, unmountable
 from guard_gateway.sandbox.links import restored
 from guard_gateway.sandbox.placeholders import create_empty, placeholders
@@ -25,7 +25,7 @@ from guard_gateway.sandbox.plan import Guest, guest_for, plan_layout
 from guard_gateway.sandbox.relay import fixed_variables, relay
 from guard_gateway.sandbox.sockets import bound_sockets
 from guard_gateway.sandbox.supervisor import signals_held, supervise
-from guard_gateway.scene import find_project, is_within, set_scene
+from guard_gateway.scene import find_project, set_scene
 from guard_gateway.settings import SettingsCache
 
 
@@ -71,16 +71,18 @@ def run_confined(
         for path in map(os.path.realpath, layout.reserved)
         if os.path.exists(path) or reach_at(layers, path) is Reach.WRITE
     ]
+    blanks = {os.path.realpath(path): text for path, text in guest.needs.blanks}
     with signals_held(), ExitStack() as stack:
-        standing = stack.enter_context(placeholders(reserved, folders.state))
+        standing = stack.enter_context(placeholders(reserved, blanks, folders.state))
         layers = layers_of(layout, standing)
         stack.enter_context(restored(unmountable(layout, layers), warn))
         own = stack.enter_context(tempfile.TemporaryDirectory(prefix="sandbox-", dir=folders.state))
-        stack.enter_context(relay(own, Launcher.current(folders), fixed))
+        os.mkdir(door := os.path.join(own, folders.runtime.name))
+        stack.enter_context(relay(door, Launcher.current(folders), fixed))
         runtime = os.path.join(os.path.realpath(folders.state), folders.runtime.name)
         # A config that is merely missing would stand for the defaults. This one stops every call.
         unreadable = os.path.join(os.path.realpath(folders.config), folders.config_file.name)
-        files = {unreadable: os.devnull, runtime: own}
+        files = {unreadable: os.devnull, runtime: door}
         files |= _git_excludes(scene.project, layout, standing, own)
         words = [program, *bubblewrap.options(layers, files, network=network)]
         return supervise([*words, "--chdir", caller.cwd], command, env, runtime)
@@ -107,20 +109,11 @@ def _steering_variables(registry: Registry, footprint: Footprint) -> list[str]:
 def _git_excludes(
     project: str | None, layout: Layout, standing: Iterable[str], folder: str
 ) -> dict[str, str]:
-    """An exclude file by which `git add -A` and `git clean` pass over what the sandbox holds."""
+    """The sandbox's own copy of git's exclude file, which also names what is hidden."""
     repository = checkout_at(project)
-    if repository is None:
+    if repository is None or (original := exclude_file(repository)) is None:
         return {}
-    original = Path(os.path.realpath(os.path.join(repository.common_dir, "info", "exclude")))
-    # Only a file that is really git's: a link could lead to one that is hidden.
-    if not (original.is_relative_to(repository.common_dir) and original.is_file()):
-        return {}
-    lines = {
-        re.sub(r"[\\*?\[ ]", r"\\\g<0>", path[len(root) :])
-        for root in repository.worktrees()
-        for path in (*standing, *layout.hidden, *layout.masked)
-        if is_within(path, root) and "\n" not in path
-    }
-    copy = Path(folder, "exclude")
-    copy.write_bytes(b"\n".join((original.read_bytes(), *map(os.fsencode, sorted(lines)), b"")))
+    lines = exclude_lines(repository, (*standing, *layout.hidden, *layout.masked))
+    copy = Path(folder, original.name)
+    copy.write_bytes(original.read_bytes() + lines)
     return {str(original): str(copy)}

@@ -1,0 +1,53 @@
+"""The refusals. The tests that need bubblewrap are among the live ones."""
+
+import shutil
+import sys
+
+import pytest
+
+from guard_gateway.cli.main import main
+from support.world import lay_out
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="elsewhere it refuses sooner")
+
+
+def refusal(world, capsys):
+    code = main(["sandbox", "--", shutil.which("touch", path="/usr/bin:/bin"), "ran"])
+    assert (code, (world.project / "ran").exists()) == (1, False)
+    return capsys.readouterr().err
+
+
+@pytest.mark.parametrize("platform", ["darwin", "win32"])
+def test_other_systems_are_refused(world, capsys, monkeypatch, platform):
+    with monkeypatch.context() as patch:
+        patch.setattr("guard_gateway.cli.sandbox.sys", type("sys", (), {"platform": platform}))
+        assert "needs Linux" in refusal(world, capsys)
+
+
+@on_linux
+@pytest.mark.parametrize("planted", [False, True])
+def test_bubblewrap_must_be_where_no_sandbox_writes(world, capsys, monkeypatch, planted):
+    if planted:
+        lay_out(world.project, {"bin/bwrap": "#!/bin/sh\n> ran\n"})
+        (world.project / "bin/bwrap").chmod(0o755)
+    monkeypatch.setenv("PATH", str(world.project / "bin"))
+    assert "apt install bubblewrap" in refusal(world, capsys)
+
+
+@on_linux
+@pytest.mark.parametrize("file", [".guard/config.toml", "project/.guard.toml"])
+def test_a_broken_config_is_refused(world, capsys, file):
+    lay_out(world.home, {file: 'access = "readonly"'})
+    assert f"{file}, line 1" in refusal(world, capsys)
+
+
+@pytest.mark.parametrize(
+    ("words", "says"),
+    [
+        ("sandbox --", "name the command"),
+        ("sandbox --env TOKEN=value -- true", "only a name"),
+        ("mcp --sandbox -- http://127.0.0.1:1/mcp", "cannot be confined"),
+    ],
+)
+def test_wrong_calls(world, capsys, words, says):
+    assert (main(words.split()), says in capsys.readouterr().err) == (2, True)
