@@ -163,11 +163,11 @@ def test_worktrees_share_their_git_folder(user, world):
 
 def test_placeholders_last_until_the_last_sandbox_leaves(user, world):
     before = listing(world.project)
-    with running(user, "echo up; read _") as first:
-        with running(user, "echo up; read _; echo x > .guard.toml || echo held") as second:
-            finish(first)
-            first.wait()
-            assert finish(second) == "held\n"
+    later = "echo up; read _; echo x > .guard.toml || echo held"
+    with running(user, "echo up; read _") as first, running(user, later) as second:
+        finish(first)
+        first.wait()
+        assert finish(second) == "held\n"
     assert listing(world.project) == before
 
 
