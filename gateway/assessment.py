@@ -10,6 +10,7 @@ from guard_gateway.contract import Footprint
 from guard_gateway.decision import Decision, Finding
 from guard_gateway.effects import Effect, Kind, Trait
 from guard_gateway.failure import LimitError
+from guard_gateway.identity import subject_of
 from guard_gateway.limits import MAX_COMMAND
 from guard_gateway.memory import Fact, Memory
 from guard_gateway.policy.inspection import inspect
@@ -17,6 +18,7 @@ from guard_gateway.programs.analysis import analyse
 from guard_gateway.scene import Scene
 from guard_gateway.screening.secrets import redact
 from guard_gateway.settings import Settings
+from guard_gateway.store.evidence import cleaner_of
 
 
 class Context(NamedTuple):
@@ -54,11 +56,12 @@ def assess(
     )
     for finding in findings:
         decision = decision.with_finding(finding)
+    clean = cleaner_of(subject_of(action), effects) if decision.findings else str
     return replace(
         decision,
         effects=effects,
-        reason=redact(decision.reason),
-        findings=tuple(replace(each, harm=redact(each.harm)) for each in decision.findings),
+        reason=redact(clean(decision.reason)),
+        findings=tuple(replace(f, harm=redact(clean(f.harm))) for f in decision.findings),
         notes=tuple(map(redact, decision.notes)),
     )
 

@@ -16,11 +16,13 @@ class Result:
         action: The call, decoded as it was before it ran.
         texts: Each piece of text in the result.
         proves_approval: False where a host also reports calls that the person declined.
+        replaceable: False where the host shows the agent the result whatever guard answers.
     """
 
     action: Action
     texts: tuple[str, ...]
     proves_approval: bool = True
+    replaceable: bool = True
 
 
 @dataclass(frozen=True, slots=True)

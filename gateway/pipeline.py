@@ -20,7 +20,7 @@ from guard_gateway.contract import Caller, Footprint
 from guard_gateway.decision import Decision, Finding, Verdict
 from guard_gateway.events import Answer, Event, Outcome, Prompt, Result, Screened, Start
 from guard_gateway.failure import failed
-from guard_gateway.identity import fingerprint
+from guard_gateway.identity import fingerprint, subject_of
 from guard_gateway.limits import DECISION_DEADLINE
 from guard_gateway.memory import Fact
 from guard_gateway.registry import Registry
@@ -31,7 +31,7 @@ from guard_gateway.settings import Settings, SettingsCache
 from guard_gateway.settlement import settle
 from guard_gateway.store import notes, records
 from guard_gateway.store.database import Store
-from guard_gateway.store.evidence import record_of
+from guard_gateway.store.evidence import cleaner_of, record_of
 from guard_gateway.store.sessions import Unstored
 from guard_gateway.twins import join_twin
 
@@ -187,7 +187,7 @@ class Pipeline:
         config, identity = context.settings.config, fingerprint(action)
         store = self._store_for(action)
         with store.transaction() if store else nullcontext():
-            twin = store and join_twin(store, action, identity, decision)
+            twin = store and join_twin(store, action, identity, decision, config)
             if twin is None and action.session != PROBE_SESSION:
                 decision = settle(
                     replace(action, can_ask=True) if shadow else action,
@@ -214,6 +214,8 @@ class Pipeline:
     ) -> Decision:
         if shadow or (action.session == PROBE_SESSION and not action.can_ask):
             return _without_store(action, decision, shadow)
+        if not action.can_lift:
+            return replace(decision, lifts_prompt=False)
         lifts = decision.verdict is Verdict.ALLOW and context.settings.config.auto_approve
         if not lifts or self.registry.failed:
             return decision
@@ -304,6 +306,9 @@ def _to_remember(action: Action, decision: Decision, facts: tuple[Fact, ...]) ->
     if decision.verdict is Verdict.DENY:
         return []
     kept = [f for f in facts if decision.verdict is not Verdict.ASK or f.topic in _CAUTIOUS]
+    if action.kind == "shell" and any(f.topic == "written" and f.value for f in kept):
+        clean = cleaner_of(subject_of(action), decision.effects)
+        kept = [Fact(f.topic, f.key, clean(f.value)) if f.topic == "written" else f for f in kept]
     if decision.verdict is Verdict.ASK or decision.stage == "approval":
         kept.append(consent_fact(action, decision))
     return kept

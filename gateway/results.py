@@ -20,11 +20,13 @@ from guard_gateway.screening.secrets import redact
 from guard_gateway.session import Session
 from guard_gateway.store import records
 from guard_gateway.store.database import Store
-from guard_gateway.store.evidence import model_json
+from guard_gateway.store.evidence import excerpt, model_json
 from guard_gateway.store.records import Record
 
 if TYPE_CHECKING:
     from guard_gateway.models.tier import ModelTier
+
+_READ_ANYWAY = "The host cannot replace this result, so the agent read all of it, with a warning."
 
 
 def consent_fact(action: Action, decision: Decision) -> Fact:
@@ -119,6 +121,10 @@ def _recorded(
     action, config = result.action, context.settings.config
     shadow = config.mode == "shadow"
     verdict = "redact" if screened.verdict == "pass" and screened.redacted else screened.verdict
+    rule = {"pass": None, "redact": "secret-in-result"}.get(verdict, "planted-instruction")
+    reason = screened.reason
+    if verdict in ("redact", "withhold") and not result.replaceable:
+        verdict, reason = "annotate", f"{reason or 'It holds a secret.'} {_READ_ANYWAY}"
     record = Record(
         at=time.time(),
         fingerprint="",
@@ -130,7 +136,7 @@ def _recorded(
         tool=action.tool or action.kind,
         verdict="pass" if shadow else verdict,
         would=verdict if shadow else None,
-        rule={"pass": None, "redact": "secret-in-result"}.get(verdict, "planted-instruction"),
+        rule=rule,
         model=model_json(screened.model, content=config.log.content != "none"),
         stage="screening",
         milliseconds=(time.monotonic() - started) * 1000,
@@ -139,9 +145,9 @@ def _recorded(
         record = record._replace(
             project=context.scene.project,
             cwd=action.cwd,
-            reason=screened.reason,
-            subject=redact(subject_of(action)),
-            evidence=json.dumps({"server": action.server, "paths": action.paths}),
+            reason=reason,
+            subject=redact(excerpt(subject_of(action))),
+            evidence=json.dumps({"server": action.server, "paths": [*map(redact, action.paths)]}),
             withheld=redact("\n".join(result.texts)) if verdict == "withhold" else None,
         )
     record_id = records.add(store, record, config.log.keep_days)

@@ -94,7 +94,10 @@ class SettingsCache:
         try:
             policy = compile_policy(config, self._registry)
         except ConfigError as broken:
-            error, policy = broken, Policy(replace(config, rules=(), project_rules=()))
+            # They only ask, since the rule that makes an exception may be the broken one.
+            sound = (r for r in (*config.rules, *config.project_rules) if not r.rule)
+            kept = tuple(replace(r, verdict="ask") for r in sound if r.verdict in ("ask", "deny"))
+            error, policy = broken, Policy(replace(config, rules=(), project_rules=kept))
         try:
             catalogue = self._catalogue(tables)
         except ConfigError as broken:

@@ -33,7 +33,8 @@ def decode(payload: Mapping[str, Any], caller: Caller) -> Event | None:
             action = decode_call(payload, caller)
             return Result(action, texts_of(payload["tool_name"], payload.get("tool_response")))
         case replies.FAILED:
-            return Result(decode_call(payload, caller), (maybe(payload, "error", ""),))
+            texts, by_mod = (maybe(payload, "error", ""),), _entry(payload) == "mod"
+            return Result(decode_call(payload, caller), texts, replaceable=by_mod)
         case "SessionStart":
             # The cwd follows the shell's `cd`, also into a session that `/clear` starts.
             root = caller.env.get("CLAUDE_PROJECT_DIR") if _entry(payload) == "hooks" else None
@@ -76,6 +77,7 @@ def decode_call(payload: Mapping[str, Any], caller: Caller) -> Action:
         agent=maybe(payload, "agent_id", ""),
         call_id=maybe(payload, "tool_use_id", ""),
         can_ask=_can_ask(payload, caller),
+        can_lift=replies.can_lift(payload),
     )
 
 

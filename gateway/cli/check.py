@@ -9,7 +9,7 @@ from typing import get_args
 
 from guard_gateway.action import Action, Dialect
 from guard_gateway.cli.cases import action_of, parse_line
-from guard_gateway.cli.explanation import COLOURS, as_json, explain, summary
+from guard_gateway.cli.explanation import COLOURS, as_json, explain, summary, without_secrets
 from guard_gateway.config.errors import PayloadError, UsageError
 from guard_gateway.pipeline import Pipeline
 from guard_gateway.terminal import console, visible
@@ -30,6 +30,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    if args.jsonl and args.print_request:
+        raise UsageError("--print-request takes one command, not --jsonl.")
     if args.jsonl == bool(args.words):
         raise UsageError('give either a command, as in guard check "git status", or --jsonl.')
     pipeline = Pipeline(args.folders, record=False, budget=False, models=not args.local_only)
@@ -41,7 +43,7 @@ def run(args: Namespace) -> int:
     action = Action.shell(command, dialect=args.shell, host=args.host)
     if args.print_request:
         return _print_request(pipeline, action)
-    decision = pipeline.check(action)
+    decision = without_secrets(pipeline.check(action), command)
     if args.json:
         print(json.dumps(as_json(decision)))
     else:

@@ -2,12 +2,13 @@
 
 import shlex
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from guard_gateway.decision import Decision
-from guard_gateway.effects import Effect
+from guard_gateway.effects import Effect, Source
 from guard_gateway.screening.secrets import redact
-from guard_gateway.store.evidence import redact_words
+from guard_gateway.store.evidence import cleaner_of, redact_words
 from guard_gateway.terminal import one_line
 
 COLOURS = {"allow": "green", "defer": "cyan", "ask": "yellow", "deny": "red"}
@@ -21,6 +22,22 @@ def summary(decision: Decision) -> dict[str, Any]:
     """The JSON line of `guard check --jsonl`."""
     reason = decision.reason or MEANINGS.get(decision.verdict, "")
     return {"verdict": decision.verdict, "rule": decision.rule, "reason": reason}
+
+
+def without_secrets(decision: Decision, command: str) -> Decision:
+    """`decision` with effects that are fit to print, wherever `command` carries its secrets."""
+    clean = cleaner_of(command, decision.effects)
+    effects = (
+        replace(
+            effect,
+            target=clean(effect.target),
+            detail=clean(effect.detail),
+            command=tuple(redact_words(effect.command, clean)),
+            sources=frozenset(Source(origin, clean(name)) for origin, name in effect.sources),
+        )
+        for effect in decision.effects
+    )
+    return replace(decision, effects=tuple(effects))
 
 
 def as_json(decision: Decision) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from guard_gateway.action import Action
 from guard_gateway.decision import Decision
 from guard_gateway.effects import Effect, Kind, Source, Trait
 from guard_gateway.identity import subject_of
+from guard_gateway.limits import MAX_COMMAND
 from guard_gateway.scene import Scene
 from guard_gateway.screening.secrets import find_secrets, redact
 from guard_gateway.store.records import Record
@@ -17,6 +18,7 @@ Cleaner = Callable[[str], str]
 
 # Keeps the work linear for a call that holds thousands of secrets.
 _MOST_CARRIED = 32
+_EXCERPT = 2000
 
 
 class Evidence(NamedTuple):
@@ -90,8 +92,8 @@ def record_of(
     )
     if not content:
         return record
-    subject = subject_of(action)
-    clean = _cleaner(subject, decision.effects)
+    subject = excerpt(subject_of(action))
+    clean = cleaner_of(subject, decision.effects)
     return record._replace(
         project=scene.project,
         cwd=action.cwd,
@@ -101,7 +103,16 @@ def record_of(
     )
 
 
-def _cleaner(subject: str, effects: Sequence[Effect]) -> Cleaner:
+def excerpt(subject: str) -> str:
+    """`subject`, or only its start if it is longer than any command that guard reads."""
+    if len(subject) <= MAX_COMMAND // 4 or len(subject.encode(errors="replace")) <= MAX_COMMAND:
+        return subject
+    # Redacted with what follows, since a secret that is cut in two is no longer recognised.
+    start = redact(subject[: 16 * _EXCERPT])[:_EXCERPT]
+    return f"{start} [cut: {len(subject):,} characters in all]"
+
+
+def cleaner_of(subject: str, effects: Sequence[Effect]) -> Cleaner:
     """Removes the call's secrets from any part of it, also where a variable has carried one away
     from the name that gave it away. One scan tells that most calls have none."""
     commands = {words for effect in effects for words in (*effect.via, effect.command)}

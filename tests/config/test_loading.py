@@ -239,3 +239,9 @@ def test_a_refused_value_is_not_blamed_on_the_file(folders):
         set_keys(folders, {"mode": "lax"})
     assert not set_keys(folders, {"budget.repeats": None})
     assert not folders.config_file.exists()
+
+
+def test_a_misspelt_rule_id_opens_no_path_to_reads(world):
+    text = '[[rules]]\nrule = "oops"\nverdict = "ask"\n[[rules]]\npath = "docs/*"\nverdict = "deny"'
+    world.configure(text)
+    assert world.check("cat docs/guide.md").verdict == "ask"

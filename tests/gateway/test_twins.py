@@ -3,7 +3,7 @@ from dataclasses import replace
 from guard_gateway import Action
 from guard_gateway.events import Answer
 from guard_gateway.store import holds
-from support.calls import ROUTINE, SOFT, call, recorded
+from support.calls import ROUTINE, SOFT, UNKNOWN, call, recorded
 
 
 def by_both(world, pipeline, command, **more):
@@ -76,3 +76,23 @@ def test_an_approval_at_one_hook_does_not_cover_new_harms_at_the_other(world, pi
     assert pipeline.judge(first).verdict == "allow"
     script.write_text(f"{SOFT}\ngit push --force origin main\n")
     assert pipeline.judge(second).verdict == "deny"
+
+
+def test_a_strict_proxy_is_strict_behind_a_hook_that_is_not(world, pipeline):
+    world.configure('[hosts.mcp]\nmode = "strict"')
+    calls = (replace(at(world), tool="frob", arguments={}) for at in (at_hook, at_proxy))
+    assert [pipeline.judge(each).verdict for each in calls] == ["defer", "ask"]
+
+
+def test_strict_mode_asks_once(world, pipeline):
+    world.configure('mode = "strict"')
+    calls = (replace(at(world), tool="frob", arguments={}) for at in (at_hook, at_proxy))
+    assert [pipeline.judge(each).verdict for each in calls] == ["ask", "allow"]
+    holds.approve(pipeline.store, by_both(world, pipeline, UNKNOWN, can_ask=False)[1].held)
+    assert {d.verdict for d in by_both(world, pipeline, UNKNOWN, can_ask=False)} == {"allow"}
+
+
+def test_shadow_mode_records_a_stop_once(world, pipeline):
+    world.configure('mode = "shadow"')
+    assert {each.verdict for each in by_both(world, pipeline, SOFT)} == {"defer"}
+    assert [row.would for row in recorded(pipeline)] == ["ask"]

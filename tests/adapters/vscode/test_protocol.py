@@ -50,7 +50,7 @@ def test_copilot_results_are_replaced_annotated_or_withheld():
 
 def test_local_results_can_only_get_a_warning():
     payload = after("vscode-local")
-    assert answer(payload, Screened("pass", ("*",), redacted=True)) == {}
+    assert "holds a secret" in str(answer(payload, Screened("pass", ("*",), redacted=True)))
     specific = answer(payload, Screened("withhold", reason="why", notice="withheld"))
     assert specific["hookSpecificOutput"]["additionalContext"].endswith("why")
 
