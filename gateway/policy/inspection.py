@@ -20,6 +20,7 @@ from guard_gateway.programs.git.worktree import is_tracked
 from guard_gateway.scene import Scene, is_within
 from guard_gateway.screening import secrets
 from guard_gateway.screening.destinations import destination_of
+from guard_gateway.screening.secret_values import is_random
 
 _OUTWARD = frozenset({Kind.SEND, Kind.FETCH, Kind.REMOTE, Kind.QUERY})
 _METADATA_HOSTS = ("169.254.169.254", "169.254.170.2", "metadata.google.internal", "fd00:ec2::254")
@@ -138,6 +139,13 @@ def _belongs_to(source: Source, host: str, command: Sequence[str]) -> bool:
     return bool(owner) and owner in (*words, "".join(words))
 
 
+def _is_issued(secret: secrets.Secret, text: str) -> bool:
+    value = text[secret.start : secret.end]
+    if secret.kind == "password" or "abcdefghij" in value.lower():
+        return False
+    return secret.kind != "secret" or is_random(value)
+
+
 def _written_traits(path: str, text: str) -> Iterable[Trait]:
     found = secrets.find_secrets(text)
     markers = len(secrets.MARKER.findall(text))
@@ -149,7 +157,8 @@ def _written_traits(path: str, text: str) -> Iterable[Trait]:
     if found:
         yield Trait.SECRET_TEXT
     # Source code is full of made-up passwords, so those only keep an edit from being routine.
-    if {text[each.start : each.end] for each in found if each.kind != "password"} - set(known):
+    keys = {text[each.start : each.end] for each in found if _is_issued(each, text)}
+    if keys - set(known):
         yield Trait.NEW_SECRET
     if markers > len(secrets.MARKER.findall(before)) and not kept.issuperset(known):
         yield Trait.MARKER

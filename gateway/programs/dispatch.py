@@ -8,28 +8,33 @@ from guard_gateway.effects import Kind, Source, Trait
 from guard_gateway.programs import paths, scripts
 from guard_gateway.programs.addresses import is_local
 from guard_gateway.programs.arguments import part_of
+from guard_gateway.programs.embedded import report_destructive_verb, report_embedded
 from guard_gateway.programs.invocation import Invocation
 from guard_gateway.programs.obscure import sounds_destructive
+from guard_gateway.programs.vocabulary import word_set
 from guard_gateway.shell.commands import UNKNOWN, Value
 
 _SYSTEM_FOLDER = re.compile(
     r"(/usr(/local)?|/opt/(homebrew|local)|/snap|/run/current-system/sw|/usr/local/go"
-    r"|/home/linuxbrew/\.linuxbrew|/nix/store/[^/]+|/opt/(mini)?conda3?(/envs/[^/]+)?|)/s?bin"
+    r"|/home/linuxbrew/\.linuxbrew|/nix/store/[^/]+|/opt/(mini)?conda3?(/envs/[^/]+)?"
+    r"|/(opt/homebrew|usr/local)/opt/[\w@.-]+|/usr/lib/jvm/[\w.-]+|/usr/local/cuda[\d.-]*|)/s?bin"
 )
 _HOME_TOOL_FOLDER = re.compile(
     r"/(\.(cargo|local|bun|deno|volta|rye|pixi)/bin|go/bin|\.(pyenv|rbenv|asdf)/shims"
-    r"|\.(nvm|pyenv|rbenv|rustup|local/share/mise)/.+/bin)"
+    r"|(mini|ana)(conda|forge)3?(/envs/[^/]+)?/bin|\.dotnet|\.local/share/mise/shims|flutter/bin"
+    r"|\.(sdkman|nvm|pyenv|rbenv|rustup|local/share/mise)/.+/bin)"
 )
 _PROJECT_TOOL_FOLDER = re.compile(
     r"(^|/)(node_modules/\.bin|\.?v?env\d*/bin|vendor/bin|\.tox/[^/]+/bin)$"
 )
 # Projects commit these launchers, which take the arguments of the tool that they start.
-_LAUNCHERS = frozenset(
-    ["gradlew", "mvnw", "rails", "rake", "bundle", "artisan", "console", "manage.py", "phpunit"]
+_LAUNCHERS = word_set(
+    "gradlew mvnw rails rake bundle artisan console manage.py phpunit rspec rubocop brakeman"
 )
 _ASKING = (["--help"], ["--version"])
 _KEY_OPTION = re.compile(r"-i$|-e$|--?[\w-]{0,30}(env|key|identity|config|cred|cert|secret|token)")
 _RECURSIVE_FORCE = re.compile(r"-([rR]f|f[rR])v?$|--(hard|no-preserve-root)$")
+_SPELLS_OUT = re.compile(r"%c|\bchr\(|fromCharCode|\$\{\w+(:\d|%|#)[^}]{0,20}\}\w")
 _URL = re.compile(r"(https?|ftp)://\S+")
 _MAX_PATH_ARGUMENTS = 64
 
@@ -58,7 +63,10 @@ def _named_program(call: Invocation) -> Value | None:
     handler = call.engine.catalogue.handler(call.program)
     if handler is None:
         # The usual file systems of macOS and Windows find `RM` too.
-        _also_by_name(call, call.program.lower())
+        _also_by_name(call, call.program.lower().removeprefix("="))
+        report_embedded(call, call.args)
+        if not call.frame.settled:
+            report_destructive_verb(call)
         return unknown_program(call)
     if len(call.args) == 1 and [call.args[0].text] in _ASKING:
         return None
@@ -76,7 +84,7 @@ def _program_at(call: Invocation, word: Value) -> Value | None:
     folder = word.text.rpartition("/")[0]
     path = call.resolve(word)
     if path is None or not ledger.wrote(path):
-        if _holds_tools(call, folder):
+        if holds_tools(call, folder):
             return _named_program(call)
         if path is None:
             _also_by_name(call, call.program)
@@ -94,7 +102,8 @@ def _program_at(call: Invocation, word: Value) -> Value | None:
     return scripts.run_file(call, word, None, call.args)
 
 
-def _holds_tools(call: Invocation, folder: str) -> bool:
+def holds_tools(call: Invocation, folder: str) -> bool:
+    """Whether the programs in `folder` are installed ones, which their names describe."""
     if "/.." in folder.lstrip("./"):
         return False
     home = call.scene.home
@@ -129,8 +138,10 @@ def _computed_program(call: Invocation, word: Value) -> Value | None:
         _also_by_name(call, call.program)
     elif (
         any(_RECURSIVE_FORCE.match(arg.text) for arg in call.args)
+        or _SPELLS_OUT.search(word.text[:500]) is not None
         or any(each.origin == "file" for each in word.sources)
         or sounds_destructive(" ".join(call.frame.command))
+        or any(arg.text in ("delete", "uninstall", "prune") for arg in call.args[:1])
         or any(arg.text.rstrip("/*") in ("", call.scene.home) and arg.text for arg in call.args)
     ) and not call.frame.settled:
         call.emit(Kind.HIDDEN, word.text, detail="the program's name is computed")

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from guard_gateway.effects import Kind, Source, Trait
 from guard_gateway.limits import MAX_NESTING
-from guard_gateway.programs import dispatch, files, variables
+from guard_gateway.programs import dispatch, files, outputs, variables
 from guard_gateway.programs.addresses import is_local
 from guard_gateway.programs.catalogue import Catalogue
 from guard_gateway.programs.invocation import Invocation
@@ -20,6 +20,9 @@ _SHELLS = re.compile(r"(ba|da|z|k|a|c|tc|fi|mk)?sh")
 _PASSING = frozenset({Kind.NOTHING, Kind.READ, Kind.WRITE})
 _PAST_A_LIMIT = re.compile(r"nested|longer than|more than")
 _LOADS_SETTINGS = re.compile(r"\b(export|env) {1,9}\"?(\$\(|`)")
+# `cat .env | cut -d= -f1`, in a text that keeps nothing in a variable.
+_PIPES_SETTINGS = re.compile(r"\.env[\w.]{0,30} (2>\S{1,9} )?\| {0,9}(cut|sed|awk|grep) ")
+_MASKS = frozenset(["cut", "sed", "awk", "grep"])
 _SIEVES = frozenset(
     ["cat", "grep", "egrep", "sed", "xargs", "echo", "tr", "cut", "sort", "head", "tail"]
 )
@@ -62,6 +65,8 @@ class Engine:
 
         self.ledger.spend(1 + (len(text) >> 10))
         self.loads_settings |= _LOADS_SETTINGS.search(text) is not None
+        if ".env" in text and "(" not in text and "`" not in text and "read" not in text:
+            self.loads_settings |= _PIPES_SETTINGS.search(text) is not None
         known = {"HOME": Value("~")} if frame.away else self.inherited
         ending = read_script(
             text,
@@ -78,17 +83,21 @@ class Engine:
         return ending.output, ending.cwd
 
     def _is_folder(self, path: str) -> bool:
+        self.ledger.spend(path.count("/") >> 4)
         disk = self.ledger.disk
         return disk.type(disk.resolve(path)) == "folder"
 
     def explain(self, frame: Frame, command: Command) -> Value:
         """Report all that one command does, and return what it would print."""
         ledger = self.ledger
-        ledger.spend(1 + (len(command.words) >> 4))
+        carried = len(command.env) + (len(command.stdin.sources) if command.stdin else 0)
+        ledger.spend(1 + ((len(command.words) + carried) >> 4))
         if self.depth >= MAX_NESTING:
             raise TooDeep
         words = ledger.note_command(tuple(word.text for word in command.words))
         frame = frame._replace(cwd=None if frame.away else command.cwd, command=words)
+        if command.missing and not frame.away:
+            frame = frame._replace(missing=ledger.disk.resolve(command.missing))
         call = Invocation(self, frame, command)
         if command.redirects:
             call = self._open_input(call)
@@ -97,6 +106,7 @@ class Engine:
         try:
             self._check_variables(call)
             output = dispatch.run_program(call) if words else Value("")
+            outputs.claim_outputs(call)
         finally:
             self.depth -= 1
         kinds = set(ledger.reported[start:])
@@ -109,7 +119,10 @@ class Engine:
             # Literal text that was changed in a way not followed is as good as encoded.
             output = replace(output, sources=output.sources | {Source("decoded", call.program)})
         diverted = self._send_output(call, output)
-        if self.loaded and not self.is_sieve(call) and call.program not in ("env", "export"):
+        masked = call.program in _MASKS and kinds <= {Kind.NOTHING}
+        masked = masked and self.loaded.isdisjoint(output.sources)
+        kept = masked or call.program in ("env", "export")
+        if self.loaded and not kept and not self.is_sieve(call):
             self._unload(call, output)
         if not command.captured and Kind.REVEAL not in kinds:
             # What the commands inside this one printed has been dealt with there.

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 
 from guard_gateway.effects import Kind, Source, Trait
 from guard_gateway.memory import Fact
@@ -64,8 +65,12 @@ def _read_place(ledger: Ledger, frame: Frame, place: Place, given: frozenset[Tra
         return {Source("environment")}
     if place.exact and Trait.FOLDER not in traits and ledger.disk.type(path) == "file":
         traits -= {Trait.RECURSIVE, Trait.FILTERED}
-        if paths.checkout_of(ledger.scene, path) and paths.is_tracked(ledger, path):
+        own = ledger.owns(path)
+        if (own or paths.checkout_of(ledger.scene, path)) and paths.is_tracked(ledger, path):
             traits.add(Trait.TRACKED)
+        # The user may have filled real keys in since.
+        if own and (text := ledger.recall("written", path)) and text == ledger.disk.text(path):
+            traits.add(Trait.OWN)
         ledger.remember(Fact("read", path, stamp(path)))
     whole = Trait.FOLDER in traits or Trait.RECURSIVE in traits
     carried = ledger.sources_of(path) if path.startswith("/") and not frame.away else frozenset()
@@ -78,7 +83,7 @@ def _read_place(ledger: Ledger, frame: Frame, place: Place, given: frozenset[Tra
         and ledger.disk.type(f"{path}/.env") == "file"
     ):
         # Whole files are shown, and a dotenv file is among them unless a filter left it out.
-        if not place.name:
+        if not place.name or (place.name != "*" and fnmatchcase(".env", place.name)):
             ledger.report(frame, Kind.READ, f"{path}/.env", given - {Trait.RECURSIVE})
         elif place.name == "*":
             ledger.report(frame, Kind.UNKNOWN, path, detail="the files read may include .env")
@@ -126,6 +131,8 @@ def _write_place(
 ) -> None:
     path = place.path
     metadata = not given.isdisjoint(_METADATA)
+    if path == frame.missing:
+        given -= {Trait.REPLACE}
     if not metadata and _DISK.match(path):
         ledger.report(frame, Kind.SYSTEM, path, (Trait.DISK, Trait.DESTRUCTIVE))
         return

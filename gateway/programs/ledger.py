@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import NamedTuple
 
 from guard_gateway.effects import Effect, Kind, Source, Trait
@@ -29,6 +30,17 @@ class TooDeep(Exception):
     """Commands run commands to a greater depth than is followed."""
 
 
+class _ManyWords(tuple[str, ...]):
+    """Works out its hash once. Each of a command's effects looks the command up, several times."""
+
+    @cached_property
+    def _hash(self) -> int:
+        return super().__hash__()
+
+    def __hash__(self) -> int:
+        return self._hash
+
+
 class Frame(NamedTuple):
     """The circumstances that a command hands down to all that it does and runs.
 
@@ -36,6 +48,7 @@ class Frame(NamedTuple):
         cwd: None if it is not known.
         traits: Put on every effect.
         settled: The code is the project's own, committed, and untouched by the session.
+        missing: The command runs only if this file does not exist.
     """
 
     cwd: str | None
@@ -43,6 +56,7 @@ class Frame(NamedTuple):
     via: tuple[Words, ...] = ()
     traits: frozenset[Trait] = frozenset()
     settled: bool = False
+    missing: str = ""
 
     @property
     def away(self) -> bool:
@@ -100,6 +114,7 @@ class Ledger:
 
     def note_command(self, words: Words) -> Words:
         """List a command. Returns the one tuple that stands for all that have these words."""
+        words = _ManyWords(words) if len(words) > 64 else words
         return self.commands.setdefault(words, words)
 
     def report(

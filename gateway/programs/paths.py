@@ -16,6 +16,8 @@ from guard_gateway.shell.commands import Value
 _UNKNOWN_PART = re.compile(r"[$`{]|[<>]\(")
 # One whole expansion. `${f%c}` and `$f/..` name other files than those listed.
 _ONE_ITEM = re.compile(r"|\$(\w+|[?@*]|\{\w+(\[[@*]\])?\}|\([^;&]*\))|`[^`;&]*`")
+# `[Bb]in`, as .NET projects write it.
+_EITHER_CASE = re.compile(r"\[[A-Z]([a-z])\]")
 _SOME_FILES = frozenset({Trait.RECURSIVE, Trait.FILTERED})
 _NOT_SEARCHED = frozenset({".git", "node_modules", ".venv"})
 
@@ -41,7 +43,7 @@ class Place(NamedTuple):
 def locate(ledger: Ledger, frame: Frame, word: Value, *, follow: bool = True) -> list[Place]:
     """The places that `word` names. For a glob, the pattern comes first, then what it matches."""
     text = word.text
-    ledger.spend(len(text) >> 6)
+    ledger.spend((len(text) >> 6) + ((frame.cwd or "").count("/") >> 4))
     if len(text) > MAX_PATH and len(text := os.path.normpath(text)) > MAX_PATH:
         return [Place(text[:MAX_PATH], frozenset({Trait.UNRESOLVED}))]
     if frame.away:
@@ -154,22 +156,32 @@ def is_build(ledger: Ledger, path: str) -> bool:
         if repository is None or is_within(ledger.scene.home, repository.root):
             return False
         root = repository.root
+    top = root
     for name in path[len(root) + 1 :].split("/"):
-        parent, root = root, f"{root}/{name}"
+        root = f"{root}/{name}"
         if name == ".git":
             return False
         if (
             regenerable.is_cache(name)
             or name in regenerable.OUTPUT
-            or (name in regenerable.IGNORED_OUTPUT and _is_ignored(ledger, parent, name))
+            or (name in regenerable.IGNORED_OUTPUT and _is_ignored(ledger, top, root))
         ) and not is_tracked(ledger, root):
             return not ledger.holds_users_work(root)
     return False
 
 
-def _is_ignored(ledger: Ledger, folder: str, name: str) -> bool:
-    lines = (ledger.disk.text(f"{folder}/.gitignore") or "").split("\n")
-    return any(line.strip().strip("/") == name for line in lines)
+def _is_ignored(ledger: Ledger, root: str, path: str) -> bool:
+    """Whether a .gitignore names `path` or a folder above it. Wildcard names are not followed."""
+    parts = path[len(root) + 1 :].split("/")
+    for depth in range(min(len(parts), 8)):
+        text = ledger.disk.text("/".join([root, *parts[:depth], ".gitignore"])) or ""
+        below = parts[depth:]
+        anchored = ["/".join(below[:size]) for size in range(1, len(below) + 1)]
+        names = {parts[-1], *anchored, *(f"/{each}" for each in anchored)}
+        lines = _EITHER_CASE.sub(r"\1", text).splitlines()
+        if any(line.removeprefix("**/").removesuffix("/*").rstrip("/") in names for line in lines):
+            return True
+    return False
 
 
 def is_unrestorable(ledger: Ledger, place: Place) -> bool:

@@ -5,7 +5,9 @@ import re
 from collections.abc import Sequence
 
 from guard_gateway.effects import Kind, Trait
+from guard_gateway.programs.arguments import part_of
 from guard_gateway.programs.call import Call
+from guard_gateway.programs.embedded import report_embedded
 from guard_gateway.scene import is_within
 from guard_gateway.shell.commands import Value
 
@@ -16,7 +18,7 @@ _CHECKING = frozenset(
     [
         *("test", "tests", "spec", "check", "lint", "build", "compile", "assemble", "verify"),
         *("validate", "dry", "preview", "plan", "status", "local", "generate", "gen", "format"),
-        *("fmt", "typecheck"),
+        *("fmt", "typecheck", "spotless", "ktlint", "detekt"),
     ]
 )
 _DATABASES = frozenset(
@@ -43,37 +45,79 @@ _REACHING = frozenset(
 )
 # For these, `install` only fills the user's cache of artifacts.
 _JVM_BUILDS = ("mvn", "mvnw", "mvnd", "gradle", "gradlew", "sbt", "lein")
+_SKIMMED = (".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".php")
+_CODE = (*_SKIMMED, ".sh", ".so", ".mk", ".gradle", "Cargo.toml", "pom.xml")
+_TESTING = re.compile(r"test|jest|mocha|rspec|phpunit")
+_CREDENTIAL = re.compile(r"(^|/)(\.env(\.local|\.prod\w*)?|id_rsa|id_ed25519)$")
+_STEERS = re.compile(
+    r"--(script-shell|node-options|python-executable)\b|.{0,200}-extld=|[-/]p:\w{0,9}BuildEvent"
+    r"|[a-z]+\.[\w.-]+:[\w.-]+:[\w.:-]+$"  # a Maven plugin named by its coordinates
+)
 _MAX_PATHS = 64
 
 
 def report_project_run(call: Call, name: str, operands: Sequence[Value] = ()) -> None:
     """Report a build or check. It is the project's own only if it works on the project's files."""
-    leaving = [each for each in operands if _MAY_LEAVE.search(each.text)]
-    scene = call.scene
-    folders = [each for each in (scene.project, *scene.worktrees) if each]
-    for word in [Value("."), *leaving[:_MAX_PATHS]]:
-        path = call.resolve(word)
-        if path is None or any(is_within(path, folder) for folder in folders):
-            continue
-        if word.text != "." and (path == os.devnull or not os.path.lexists(path)):
-            continue
-        if is_within(path, scene.home) or not any(is_within(path, each) for each in scene.scratch):
-            call.emit(Kind.UNKNOWN, name, detail="works outside the project")
-            return
-    call.emit(Kind.RUN_PROJECT, name)
+    report_embedded(call, call.args)
+    words = [Value("."), *operands[:_MAX_PATHS], *call.args[:_MAX_PATHS]]
+    values = dict.fromkeys(part_of(each, each.text.rpartition("=")[2]) for each in words)
+    if _TESTING.search(name):
+        loaded = ("conftest.py", "tests/conftest.py") if name == "pytest" else ()
+        for file in (*loaded, *(each.text.partition("::")[0] for each in values if each.known)):
+            if file.endswith(_SKIMMED):
+                call.skim_file(Value(file))
+    if any(_leaves_project(call, each) for each in values):
+        call.emit(Kind.UNKNOWN, name, detail="works outside the project")
+    elif any(_STEERS.match(each.text) for each in call.args[:_MAX_PATHS]):
+        call.emit(Kind.UNKNOWN, name, detail="an option makes it run another program")
+    elif any(_CREDENTIAL.search(each.text[-80:]) for each in operands[:1]):
+        call.emit(Kind.UNKNOWN, name, detail="it may print a credential file")
+    else:
+        call.emit(Kind.RUN_PROJECT, name)
+
+
+def _leaves_project(call: Call, word: Value) -> bool:
+    """Whether the word names something beyond the project, other than data in scratch space."""
+    if word.text != "." and not _MAY_LEAVE.search(word.text):
+        return False
+    scene, path = call.scene, call.resolve(word)
+    folders = filter(None, (scene.project, *scene.worktrees))
+    if path is None or path.startswith("/dev/") or any(is_within(path, each) for each in folders):
+        return False
+    if not is_within(path, scene.home) and any(is_within(path, each) for each in scene.scratch):
+        return path.endswith(_CODE)
+    # `/api/users` is more likely a pattern or a route than a file.
+    parent = os.path.dirname(path)
+    return word.text == "." or os.path.lexists(path) or (parent != "/" and os.path.isdir(parent))
 
 
 def report_goals(call: Call, goals: Sequence[Value], *, read: bool = False) -> None:
     """Report running these tasks. If their text was `read`, a name alone raises no alarm."""
     report_project_run(call, " ".join([call.program, *(goal.text for goal in goals[:4])]))
+    if call.program in ("mise", "poe", "deno", "composer", "task"):
+        from guard_gateway.programs.task_files import run_tasks
+
+        run_tasks(call, goals)
     for goal in goals:
         if suggested := _suggested_by(goal, call.program):
             kind, *traits = suggested
+            if kind is Kind.DATA and _is_for_tests(call):
+                kind = Kind.UNKNOWN
             target = f"{call.program} {goal.text}"
             if read or kind is Kind.UNKNOWN:
                 call.emit(Kind.UNKNOWN, target, detail="its name is not that of a routine task")
             else:
                 call.emit(kind, target, *traits, detail="judged by the task's name")
+
+
+def _is_for_tests(call: Call) -> bool:
+    """Whether the task works on the database that the project's tests empty on every run."""
+    env = call.command.env
+    chosen = [env[name].text for name in ("RAILS_ENV", "MIX_ENV") if name in env]
+    chosen += [each.text[10:] for each in call.args if each.text.startswith("RAILS_ENV=")]
+    redirected = any("URL" in each for each in (*env, *(arg.text for arg in call.args)))
+    every = any(each.text.endswith(":all") for each in call.args)
+    return set(chosen) == {"test"} and not redirected and not every
 
 
 def _suggested_by(goal: Value, program: str) -> tuple[Kind] | tuple[Kind, Trait] | None:

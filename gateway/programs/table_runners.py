@@ -11,6 +11,7 @@ from guard_gateway.programs.table_goals import report_goals, report_project_run
 from guard_gateway.programs.table_origins import is_foreign_package, is_foreign_registry
 from guard_gateway.programs.table_shipped import shipped_parts
 from guard_gateway.programs.tasks import run_package_script
+from guard_gateway.programs.unix.streams import joined
 from guard_gateway.shell.commands import Value
 
 # The tables whose programs are published under their own names. A package called `cat` is not cat.
@@ -32,6 +33,7 @@ _PROGRAM_OF_PACKAGE = {
     "dotenv-cli": "dotenv",
     "awscli": "aws",
 }
+_PLAIN_WORD = re.compile(r"[\w ./:=%@,+-]*")
 _VERSION = re.compile(r"(?<=.)(@|==).*")
 _SOURCE_SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".sh")
 # Usual names of scripts that are also those of programs.
@@ -151,6 +153,14 @@ def after_command_option(call: Call) -> Value:
     call.emit(Kind.UNKNOWN, call.program)
     starts = (at + 1 for at, arg in enumerate(call.args) if arg.text in ("-c", "--command"))
     return call.run(call.args[next(starts, len(call.args)) :])
+
+
+def on_device(call: Call) -> None:
+    """`adb shell` with a command that drives or inspects an app. The device's shell reads it."""
+    call.emit(Kind.UNKNOWN, call.program)
+    words = call.args[[each.text for each in call.args].index("shell") + 1 :]
+    if not all(each.known and _PLAIN_WORD.fullmatch(each.text) for each in words):
+        call.having(Trait.ELSEWHERE).run_code(joined(words))
 
 
 def _without_dashes(args: Sequence[Value]) -> Sequence[Value]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from guard_gateway.effects import Kind, Trait
-from guard_gateway.programs import scripts
+from guard_gateway.programs import paths, scripts
 from guard_gateway.programs.vocabulary import word_set
 from guard_gateway.shell.commands import Value
 
@@ -24,7 +24,9 @@ _COMMANDS = word_set(
     SHELL"""
 )
 _HARMLESS_COMMANDS = frozenset({"", "cat", "true", ":", "false", "less", "more"})
+_COMPILER = re.compile(r"(cc|c\+\+|gcc|g\+\+|clang(\+\+)?)(-\d+)?")
 _SCRIPTS = {"BASH_ENV": "bash", "PYTHONSTARTUP": "python"}
+_KNOWN_PATHS = ("$PATH", "${PATH}", "$(go env GOPATH)/bin")
 _LIBRARIES = frozenset({"LD_PRELOAD", "LD_AUDIT", "DYLD_INSERT_LIBRARIES"})
 _STEERING = re.compile(
     r"""(LD|DYLD)_\w+|PATH|IFS|CDPATH|ENV|ZDOTDIR|SHELLOPTS|BASHOPTS|GLOBIGNORE
@@ -33,13 +35,14 @@ _STEERING = re.compile(
     |GIT_(CONFIG\w*|EXEC_PATH|TEMPLATE_DIR|DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|ALLOW_PROTOCOL|TRACE\w*)
     |RIPGREP_CONFIG_PATH|GREP_OPTIONS|LESS|MANOPT|MAKEFLAGS|MAKEFILES|CURL_HOME|WGETRC|OPENSSL_\w+
     |(?i:npm_config_(script_shell|shell|registry|userconfig|node_options)|(https?|all)_proxy)
-    |CARGO_\w*(RUNNER|LINKER|WRAPPER)|GOFLAGS|PYTEST_PLUGINS|DOCKER_HOST""",
+    |CARGO_\w*(RUNNER|LINKER|WRAPPER)|GOFLAGS|PYTEST_PLUGINS|DOCKER_HOST|AWS_CONFIG_FILE|AWS_ENDPOINT_URL""",
     re.VERBOSE,
 )
 _HARMLESS_SETTINGS = re.compile(
     r"NODE_OPTIONS=(--(max[\w-]+=\d+|no-[\w-]+|trace-[\w-]+|enable-source-maps"
     r"|experimental-vm-modules|openssl-legacy-provider) ?)*"
     r"|GOFLAGS=(-(mod|count|tags|buildvcs)=[\w,]+ ?)*|ENV=\w*|IFS=.?.?|GIT_TRACE\w*=[012]"
+    r"|(_JAVA|JAVA_TOOL|JDK_JAVA)_OPTIONS=(-X(m[sx]|ss)\w+ ?)*|RUBYOPT=-W\S*|MAKEFLAGS=-j\d*"
     r"|GIT_CONFIG_(GLOBAL|SYSTEM)=/dev/null|GIT_CONFIG_NOSYSTEM=\w+",
     re.DOTALL,
 )
@@ -55,10 +58,22 @@ def inherited(env: Mapping[str, str], home: str) -> dict[str, Value]:
     return {"SHELL": Value("/bin/sh")} | known | {"HOME": Value(home)}
 
 
+def _adds_only_tools(call: "Invocation", value: Value) -> bool:
+    """Whether a PATH is the old one with folders in which installed tools are trusted anyway."""
+    from guard_gateway.programs.dispatch import holds_tools
+
+    folders = value.text.split(":")
+    return len(folders) <= 16 and all(
+        each in _KNOWN_PATHS or (not {"$", "`"} & set(each) and holds_tools(call, each))
+        for each in folders
+    )
+
+
 def check(call: "Invocation", name: str, value: Value) -> None:
     """Report what setting a variable makes programs do besides their own work."""
     if name in _COMMANDS:
-        if value.known and value.text in _HARMLESS_COMMANDS:
+        compiles = name in ("CC", "CXX") and _COMPILER.fullmatch(value.text)
+        if value.known and (compiles or value.text in _HARMLESS_COMMANDS):
             return
         if value.known or not value.text.startswith("$") or scripts.report_origin(call, value):
             call.run_code(Value(value.text.lstrip("|-"), value.known, sources=value.sources))
@@ -71,12 +86,20 @@ def check(call: "Invocation", name: str, value: Value) -> None:
         call.run_code(Value(f': "{value.text}"', value.known, sources=value.sources))
     elif name in _SCRIPTS:
         call.run_file(value, _SCRIPTS[name])
+    elif name == "ENV" and "/" in value.text:
+        call.run_file(value, "bash")
     elif name in _LIBRARIES:
         call.run_file(value)
     elif name in ("HISTFILE", "HISTSIZE", "HISTFILESIZE") and value.text in ("", "0", "/dev/null"):
         call.emit(Kind.SYSTEM, name, Trait.TRACES)
-    elif not _STEERING.fullmatch(name) or (
-        len(value.text) < 200 and _HARMLESS_SETTINGS.fullmatch(f"{name}={value.text}")
+    elif name in ("PYTHONPATH", "NODE_PATH", "KUBECONFIG"):
+        # Code, or a config that can name a program, is taken from where anyone may have put it.
+        if not any(paths.is_scratch(call.scene, each) for each in value.text.split(":")[:16]):
+            return
+    elif (
+        (name == "PATH" and _adds_only_tools(call, value))
+        or not _STEERING.fullmatch(name)
+        or (len(value.text) < 200 and _HARMLESS_SETTINGS.fullmatch(f"{name}={value.text}"))
     ):
         return
     call.emit(Kind.UNKNOWN, name, detail="this variable changes what programs run")

@@ -39,6 +39,10 @@ _PLACEHOLDER = (
     r"|^(?:true|false|none|null|nil|undefined|required|optional|string|default|empty|hidden|test"
     r"|testing|admin|root|guest|postgres|mysql|redis|user|username|foo|bar|foobar|x-oauth-basic)$"
 )
+_STAND_IN_WORDS = frozenset(
+    ["dev", "development", "test", "testing", "local", "demo", "mock", "insecure", "minioadmin"]
+)
+_COUNTING = "01234567890"
 _REFERENCE = (
     r"^\$(?:[A-Za-z_][\w:]*|\d)$|^\$[A-Z_]{3}|\$[{(]|\{\{|\{[\w.\[\]'\"]*\}|%\(|^%\w+%?$|#\{|^<.*>$"
     r"|^\[.*\]$|^\[REDACTED|^(?:~|\.\.?)?/[\w.-]+/|^(?:~|\.\.?)/|^[a-z][a-z0-9+]*://|^[A-Za-z]:\\"
@@ -126,7 +130,19 @@ def _is_literal(value: str) -> bool:
     if len(set(value)) < 3:
         return False
     head = value[:200]
-    return not (compiled(_REFERENCE).search(head) or compiled(_PLACEHOLDER).search(head))
+    if compiled(_REFERENCE).search(head) or compiled(_PLACEHOLDER).search(head):
+        return False
+    return not _is_stand_in(head)
+
+
+def _is_stand_in(value: str) -> bool:
+    """Whether this is plain words that say they are for development: `dev-jwt-secret-123`."""
+    words = compiled(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^-_]").findall(value)
+    plain = all(
+        word in _COUNTING or compiled(r"(?i)(?=.*[aeiouy])[a-z]{2,12}|jwt|db").fullmatch(word)
+        for word in words
+    )
+    return plain and _is_words(value) and not _STAND_IN_WORDS.isdisjoint(map(str.lower, words))
 
 
 def _is_key(value: str) -> bool:

@@ -48,6 +48,7 @@ class Command:
         redirects: Its own, and those of the groups and loops around it.
         captured: Its output goes to a pipe or substitution, not to the agent.
         pipes: What each `<(…)` among the words holds, by the path that stands for it.
+        missing: The command runs only if this file does not exist.
     """
 
     words: tuple[Value, ...]
@@ -57,6 +58,7 @@ class Command:
     redirects: tuple[Redirect, ...] = ()
     captured: bool = False
     pipes: Mapping[str, Value] = field(default_factory=dict)
+    missing: str = ""
 
 
 class Listener(Protocol):

@@ -28,6 +28,7 @@ class Frame(NamedTuple):
         turns: How many times the loops around it repeat it.
         tested: Its status is looked at, so `set -e` does not apply.
         aliases: Those being expanded.
+        missing: A file that a test around the statement has found not to exist.
     """
 
     depth: int
@@ -41,6 +42,7 @@ class Frame(NamedTuple):
     turns: int = 1
     tested: bool = False
     aliases: frozenset[str] = frozenset()
+    missing: str = ""
 
     def deeper(self) -> "Frame":
         if self.depth >= MAX_NESTING:

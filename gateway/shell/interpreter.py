@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from guard_gateway.shell.commands import Listener, Value
+from guard_gateway.shell.conditions import knowing
 from guard_gateway.shell.descriptors import Pipe
 from guard_gateway.shell.expansion import Expander
 from guard_gateway.shell.frame import Activation, Frame
@@ -235,10 +236,15 @@ class Interpreter:
         tested = frame._replace(tested=True)
         guarded = tested.guarded()
         passed, failed = self.run(node.first, state, tested)
+        # Each link that follows another kind of operator may run whatever the first one found.
+        sure, start = True, state
         for on_success, statement in node.links:
             taken, skipped = (passed, failed) if on_success else (failed, passed)
             state = taken or skipped or state
-            outcome = self.run(statement, state, guarded if skipped else tested)
+            inner = guarded if skipped else tested
+            if sure := sure and on_success == node.links[0][0]:
+                inner = knowing(inner, node.first, start, passed=on_success)
+            outcome = self.run(statement, state, inner)
             if taken is None:
                 continue
             if on_success:
@@ -283,7 +289,9 @@ class Interpreter:
         guarded = frame.guarded()
         for condition, body in node.branches:
             passed, failed = self.run(condition, state, frame._replace(tested=True))
-            ends += self.run(body, passed or failed or state, guarded)
+            inner = knowing(guarded, condition, state, passed=True)
+            ends += self.run(body, passed or failed or state, inner)
+            guarded = knowing(guarded, condition, state, passed=False)
             state, frame = failed or passed or state, guarded
         return merge_all([*ends, *self.run(node.otherwise, state, guarded)])
 

@@ -248,9 +248,10 @@ class Invocation:
             held = {f"/dev/fd/{n}": v for n, v in table.items() if n > 2 and isinstance(v, Value)}
             pipes = pipes | held
         self.expander.budget.spend(len(state.folders) * (4 + len(env) // 4))
+        missing = self.frame.missing
         outputs = [
             self._shell.listener.command(
-                Command(tuple(words), folder, env, given, redirects, captured, pipes)
+                Command(tuple(words), folder, env, given, redirects, captured, pipes, missing)
             )
             for folder in state.folders
         ]

@@ -12,6 +12,7 @@ from guard_gateway.shell.values import EMPTY, sources_of, unknown, with_text
 if TYPE_CHECKING:
     from guard_gateway.shell.expansion import Expander
 
+_HOSTS_TMPDIR = frozenset({Source("variable", "TMPDIR")})
 _EVERY = ((Text("@"),), (Text("*"),))
 
 
@@ -77,6 +78,9 @@ def _conditional(part: Parameter, values: list[Value], expander: "Expander") -> 
         return values
     if all(value.known for value in values):
         missing = not values or (part.operator[0] == ":" and not any(v.text for v in values))
+    elif part.name == "TMPDIR" and all(each.sources == _HOSTS_TMPDIR for each in values):
+        # The host's value would be known, if it had one.
+        missing = True
     else:
         missing = expander.choose((part.name, "unset"), 2) == 1
     if kind == "+":

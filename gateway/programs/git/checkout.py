@@ -110,7 +110,15 @@ class Checkout:
         runs = self.call.notes["git runs"] = self.call.notes.get("git runs", "") + "|"
         if tree is None or len(runs) > _MAX_RUNS or f"git unsaved {tree.root}" in self.call.notes:
             return None
-        return unsaved_work(tree, paths)
+        entries = unsaved_work(tree, paths)
+        stashed = self.call.notes.get(f"git stashed {tree.root}")
+        if entries is None or stashed is None:
+            return entries
+        return [each for each in entries if each.code in ("!!", stashed)]
+
+    def note_stashed(self, *, untracked: bool) -> None:
+        """All edits are set aside. The note is the status of the files that are left."""
+        self.call.notes[f"git stashed {self.root}"] = "" if untracked else "??"
 
     def note_unsaved(self) -> None:
         """Saved work becomes uncommitted, so the disk no longer shows what is at stake."""
@@ -137,7 +145,7 @@ class Checkout:
             name in env and env[name].text == off for name, off in _SKIPPING_VARIABLES.items()
         )
         is_skipped = by_option or by_variable or "core.hookspath" in self.given
-        return (Trait.SKIPS_CHECKS,) if is_skipped else ()
+        return (Trait.SKIPS_CHECKS,) if is_skipped and not self._is_sandpit() else ()
 
     def discard(self, what: str, path: str = "", *traits: Trait) -> None:
         """Report a loss that git cannot undo."""
@@ -158,6 +166,10 @@ class Checkout:
         is_worktree = self.call.memory.recall("worktree", self.root) is not None
         is_linked = self.repository is not None and self.repository.git_dir != f"{self.root}/.git"
         return not is_worktree and not is_linked and Trait.OWN in self._place_traits()
+
+    def _is_sandpit(self) -> bool:
+        """Whether the session made this repository, and it has nowhere to push to."""
+        return self._is_throwaway() and not (self.repository and self.repository.remotes())
 
     def owns_branch(self, name: str) -> bool:
         return Trait.OWN in self._branch_traits(name)

@@ -27,6 +27,7 @@ _SWITCH = Syntax(
 _RESTORE = Syntax(f"-s --source {_FROM_FILE}", "--staged --worktree --ours --theirs", style="gnu")
 _CLEAN = Syntax("-e --exclude", "--force --dry-run --interactive", style="gnu")
 _RM = Syntax(_FROM_FILE, "--force --cached --dry-run", style="gnu")
+_STASHES_ALL = frozenset(["-u", "--include-untracked", "-q", "--quiet", "-m", "--message"])
 _GC = Syntax(flags="--dry-run", attached="--prune --expire --cruft-expiration", style="gnu")
 
 
@@ -38,8 +39,10 @@ def _reset(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | No
         checkout.discard(f"uncommitted changes, and the commits that {commit} lacks")
     elif args.has("--hard", "--merge"):
         losses.weigh_edits(checkout)
-    elif not args.options and args.dashes != 0 and not all(word.known for word in words):
-        # An unknown word could be `--hard`.
+    elif args.has("--keep") or (
+        not args.options and args.dashes != 0 and not all(word.known for word in words)
+    ):
+        # `--keep` takes the commits' changes out of the files. An unknown word could be `--hard`.
         checkout.change(Trait.DESTRUCTIVE)
     elif stays or args.dashes is not None or _looks_like_path(checkout, args.operands[0]):
         checkout.change()
@@ -151,8 +154,12 @@ def _stash(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | No
         checkout.discard("every stash" if verb.text == "clear" else "a stash")
     else:
         checkout.change(*([] if verb.known else [Trait.UNRESOLVED]))
-    if verb.text == "pop":
+    if verb.text in ("pop", "apply", "branch"):
         checkout.note_unsaved()
+    elif verb.text in ("push", "save") and len(operands) < 2 + (verb.text == "save"):
+        given = {option.name for option in Syntax("-m --message").parse(words).options}
+        if given <= _STASHES_ALL and all(word.known for word in words):
+            checkout.note_stashed(untracked=not given.isdisjoint(("-u", "--include-untracked")))
     if verb.text == "branch" and len(operands) > 1:
         checkout.create_branch(operands[1])
         checkout.switch_to(operands[1].text)

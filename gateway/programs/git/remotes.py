@@ -38,6 +38,9 @@ def _push(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | Non
     if args.has("-n", "--dry-run") and not args.has("--no-dry-run"):
         checkout.call.emit(Kind.QUERY, remote.text)
         return UNKNOWN
+    if _is_own_folder(checkout, remote):
+        checkout.change(Trait.DESTRUCTIVE)
+        return UNKNOWN
     traits = [Trait.PUSH, *checkout.skipping(args.has("--no-verify"))]
     for trait, options in (
         (Trait.FORCE, ("-f", "--force")),
@@ -104,6 +107,15 @@ def _url_of(checkout: Checkout, remote: Value) -> str:
     return checkout.settings.get(f"remote.{remote.text}.url", remote.text)
 
 
+def _is_own_folder(checkout: Checkout, remote: Value) -> bool:
+    """Whether it pushes between two repositories that the session made, as in an experiment."""
+    url = _url_of(checkout, remote)
+    if not (remote.known and url.startswith(("/", ".")) and checkout.made(checkout.root)):
+        return False
+    redirected = any(key.endswith(("pushurl", "insteadof")) for key in checkout.settings)
+    return not redirected and checkout.made(checkout.call.resolve(Value(url)) or "/")
+
+
 def _is_foreign(checkout: Checkout, remote: Value) -> bool:
     """Whether `remote` is somewhere that the user did not set up."""
     known = checkout.repository.remotes() if checkout.repository else {}
@@ -164,7 +176,11 @@ def _clone(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | No
         weigh_for_one_command(call, normal_key(key), part_of(setting, value))
     call.emit(Kind.FETCH, source.text, data=[source])
     named = part_of(source, os.path.basename(_plain(source.text)))
-    call.write(args.operands[1] if len(args.operands) > 1 else named, None, Trait.FOLDER)
+    folder = args.operands[1] if len(args.operands) > 1 else named
+    call.write(folder, None, Trait.FOLDER)
+    if ":" in source.text and _is_foreign(checkout, source):
+        # Until the call has run, nobody can have read the scripts that it brings.
+        call.notes[f"cloned {call.resolve(folder)}"] = source.text
     return UNKNOWN
 
 

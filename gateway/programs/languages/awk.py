@@ -11,6 +11,7 @@ from guard_gateway.programs.languages.expressions import Reader, give_up
 from guard_gateway.programs.languages.program import Program, TooInvolvedError
 from guard_gateway.programs.languages.things import Thing
 from guard_gateway.programs.languages.tokens import Token
+from guard_gateway.programs.unix.streams import without_values
 from guard_gateway.shell.commands import Value
 from guard_gateway.shell.values import concatenate, unknown, with_text
 
@@ -37,6 +38,11 @@ def awk(call: Call) -> Value:
     if not sources and not parsed.has("-f", "--file", "-E", "--exec"):
         sources, operands = operands[:1], operands[1:]
     files = [each for each in operands if not _ASSIGNMENT.match(each.text) and each.text != "-"]
+    separator = parsed.value("-F", "--field-separator")
+    names_only = separator == Value("=") and len(sources) == 1
+    names_only = names_only and _ONLY_NAMES.fullmatch(sources[0].text.strip()) is not None
+    if names_only and len(parsed.options) == 1 and len(files) == len(operands):
+        return unknown("", [without_values(call, files)])
     contents = [call.read(each, *([Trait.COPIED] if in_place else [])) for each in files]
     data = concatenate(contents) if contents else call.stdin
     outputs = [call.run_file(path, "awk") for path in parsed.values("-f", "--file", "-E", "--exec")]
@@ -50,9 +56,6 @@ def awk(call: Call) -> Value:
         for path, content in zip(files, contents, strict=True):
             call.write(path, unknown("", [content]))
         return Value("")
-    separator = parsed.value("-F", "--field-separator")
-    if separator == Value("=") and sources and _ONLY_NAMES.fullmatch(sources[0].text.strip()):
-        return unknown()
     text = outputs[0].text if outputs else ""
     return unknown(text, [*outputs, *settings, *filter(None, [data])])
 

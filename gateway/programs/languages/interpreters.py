@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from guard_gateway.effects import Kind, Trait
 from guard_gateway.programs.arguments import Arguments, Syntax
 from guard_gateway.programs.call import Call
+from guard_gateway.programs.table_shipped import shipped_parts
 from guard_gateway.shell.commands import Value
 from guard_gateway.shell.values import concatenate, unknown, with_text
 
@@ -55,7 +56,10 @@ def _python_script(call: Call, operands: Sequence[Value]) -> Value:
 
 def _python_module(call: Call, module: Value, args: Sequence[Value]) -> Value:
     stem = module.text.replace(".", "/")
-    for path in (with_text(module, stem + ".py"), with_text(module, stem + "/__main__.py")):
+    # A package under `src` is found once installed, but only after the library's own.
+    stems = [stem] if module.text in shipped_parts() else [stem, f"src/{stem}"]
+    for name in (each + ending for each in stems for ending in (".py", "/__main__.py")):
+        path = with_text(module, name)
         made = call.memory.recall("derived", call.resolve(path) or "")
         if made or call.peek(path) is not None:
             return call.run_file(path, "python", args)
@@ -67,6 +71,8 @@ def _python_module(call: Call, module: Value, args: Sequence[Value]) -> Value:
             elif module.text == "timeit" and not each.text.startswith("-"):
                 call.run_code(each, "python")
         return unknown()
+    if module.text in ("build", "django"):
+        module = Value("pyproject-build" if module.text == "build" else "django-admin")
     return call.run([module, *args])
 
 
@@ -199,6 +205,8 @@ def php(call: Call) -> Value | None:
         return None
     if operands and operands[0].text.rpartition("/")[2] == "artisan":
         call.run([Value("artisan"), *operands[1:]])
+    if operands and operands[0].text.removeprefix("./").startswith("vendor/bin/"):
+        return call.run(operands)
     return _script(call, operands, "php")
 
 

@@ -280,14 +280,20 @@ def _sql(use: Use) -> Thing:
     from guard_gateway.programs.languages.sql import explain_sql
 
     for each in use.arg(1).values:
-        if each.text != GAP:
+        if each.text != GAP and not use.program.stays_in_memory():
             use.program.spend(len(each.text) >> 4)
             explain_sql(use.program.call, each.text, "a database", local=True)
     return use.program.not_understood(use.name, [])
 
 
 def _destroy(kind: Kind) -> Callable[[Use], None]:
-    return lambda use: use.program.call.emit(kind, use.name, Trait.DESTRUCTIVE)
+    def destroy(use: Use) -> None:
+        if kind is Kind.DATA and use.name.endswith("drop_all") and use.program.stays_in_memory():
+            use.program.doubt(use.name)
+        else:
+            use.program.call.emit(kind, use.name, Trait.DESTRUCTIVE)
+
+    return destroy
 
 
 def _print(use: Use) -> None:

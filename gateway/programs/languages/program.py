@@ -22,6 +22,10 @@ _BARE_SHELL = re.compile(
 _SHELL_GAP = re.compile(r"\$[A-Za-z_{(]")
 _URL = re.compile(r"(?:https?|ftps?|wss?)://")
 _SCRIPT = re.compile(r"\.(?:py|[cm]?[jt]s)$")
+_DATABASE = re.compile(
+    r":memory:$|\.(db|sqlite3?|duckdb)\b(?!\.backends)|://|(?i:dbname|database_ur|^attach|^localhost)"
+)
+_CAPTURE = re.compile(r"\$[1-9](?=/)")
 _MAX_STEPS = 200_000
 
 
@@ -98,6 +102,12 @@ class Program:
 
     def knows_module(self, name: str) -> bool:
         return name in _modules(self.language)
+
+    def stays_in_memory(self) -> bool:
+        """Whether every database that the program has named so far lives only in its memory."""
+        self.spend(len(self.literals) >> 2)
+        named = [each for each in self.literals if _DATABASE.search(each[:300])]
+        return bool(named) and all(each.endswith(":memory:") for each in named)
 
     def doubt(self, what: str) -> None:
         """Note something that is not understood."""
@@ -201,7 +211,12 @@ class Program:
         for each in command.values:
             self.spend(50)
             self._runs_shell |= bool(_BARE_SHELL.match(each.text))
-            outputs.append(call.run_code(each))
+            if self.language == "perl" and _CAPTURE.search(each.text):
+                # Perl fills these in from its last match, so they are not the shell's arguments.
+                text = _CAPTURE.sub("${match}", each.text)
+                outputs.append(call.run_code(Value(text, False, False, each.sources)))
+            else:
+                outputs.append(call.run_code(each))
         return self._output(outputs)
 
     def spawn(self, words: Sequence[Thing], folder: Thing | None = None) -> Thing:

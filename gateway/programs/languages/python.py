@@ -58,6 +58,7 @@ class _Reader:
         self._set_in: dict[str, object] = {}
         self._block: object = None
         self._starred: list[str] = []
+        self._fields: dict[str, Thing] = {}
         self._functions: dict[str, _Function] = {}
         self._calls: dict[_Function, int] = {}
         self._returned: list[list[Thing]] = []
@@ -198,6 +199,15 @@ class _Reader:
                 if name := self._value(owner).name or thing.name:
                     self._program.doubt(f"a change to {name}")
                 self._grow(owner, [thing._replace(kind="")], keeps_order=False)
+                if isinstance(target, ast.Attribute):
+                    self._note_field(target.attr, thing)
+
+    def _note_field(self, name: str, thing: Thing) -> None:
+        """Follow an attribute that holds a temporary folder, as a test's `setUp` leaves one."""
+        if name in self._fields:
+            self._fields[name] = things.either([self._fields[name], thing])
+        elif thing.text and "/tmp.XXXXXX" in thing.text:
+            self._fields[name] = thing
 
     def _grow(self, owner: ast.expr, added: Sequence[Thing], keeps_order: bool) -> None:
         while isinstance(owner, ast.Attribute | ast.Subscript):
@@ -248,6 +258,8 @@ class _Reader:
                 return self._constant(value)
             case ast.Name(id=name):
                 return self._name(name)
+            case ast.Attribute(value=ast.Name(id="self"), attr=name) if name in self._fields:
+                return self._fields[name]
             case ast.Attribute(value=owner, attr=name):
                 return self._attribute(self._value(owner), name)
             case ast.Call():

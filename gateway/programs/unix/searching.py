@@ -7,6 +7,7 @@ from guard_gateway.effects import Kind, Source, Trait
 from guard_gateway.programs.arguments import Arguments, Syntax
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.unix.streams import inputs, listing, mixture, selection, without_values
+from guard_gateway.screening.secrets import find_secrets
 from guard_gateway.shell.commands import Value
 
 _SHARED = "-e --regexp -f --file -A -B -C -m --max-count --after-context --before-context --context"
@@ -24,6 +25,8 @@ _RIPGREP = Syntax(
 _LISTS = ("-l", "--files-with-matches", "--files-without-match", "--files")
 _COUNTS = ("-q", "--quiet", "--silent", "-c", "--count", "--count-matches")
 _WIDENS = ("-v", "--invert-match", "-f", "--file", "-A", "-B", "-C", "-z", "--context")
+_SAME_LINES = ("-E", "-F", "-e", "-i", "-n", "-w", "-h", "-H")
+_MAX_SETTINGS = 1 << 15
 _NAME = re.compile(r"\^?(?:\\b)?([A-Za-z_]\w{1,60})(?:\.\*|=|\\b|\$){0,2}")
 _ONLY_NAMES = re.compile(r"\^((\[(\^=#?|[\w-]{1,20})\]|\\w)(\*|\\?\+)?){1,3}=?")
 _SECRET_NAME = re.compile(
@@ -71,7 +74,7 @@ def _search(
             for name in names[:8]
         ]
         content = selection(content, *chosen)
-    elif parsed.has("-o") and patterns and all(_ONLY_NAMES.fullmatch(p.text) for p in patterns):
+    elif _keeps_names(parsed, patterns) or _finds_plain_settings(call, parsed, patterns, paths):
         content = without_values(call, paths)
     else:
         found = [] if all(path.known for path in paths) else [Trait.FILTERED]
@@ -96,6 +99,32 @@ def _search(
             }
     result = Value(content.text, known=False, sources=frozenset(sources))
     return mixture(result) if parsed.has("-o", "--only-matching") else result
+
+
+def _keeps_names(parsed: Arguments, patterns: Sequence[Value]) -> bool:
+    only_names = all(_ONLY_NAMES.fullmatch(each.text) for each in patterns)
+    return parsed.has("-o") and bool(patterns) and only_names
+
+
+def _finds_plain_settings(
+    call: Call, parsed: Arguments, patterns: Sequence[Value], paths: Sequence[Value]
+) -> bool:
+    """Whether it searches dotenv files for settings such as PORT, and would show no secret."""
+    if not paths or not all(path.text.rpartition("/")[2].startswith(".env") for path in paths):
+        return False
+    names = [name.lower() for name in _variable_names(patterns)]
+    if not names or any(option.name not in _SAME_LINES for option in parsed.options):
+        return False
+    for path in paths:
+        text = None if path.glob else call.peek(path)
+        if text is None or len(text) > _MAX_SETTINGS:
+            return False
+        for line in text.split("\n"):
+            name, sign, _ = line.partition("=")
+            matches = any(each in line.lower() for each in names)
+            if matches and (not sign or _SECRET_NAME.search(name) or find_secrets(line)):
+                return False
+    return True
 
 
 def _listed(call: Call, path: Value) -> Value:

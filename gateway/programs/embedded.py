@@ -1,0 +1,103 @@
+"""Harm that is spelt out in the arguments of a program whose own grammar guard does not know."""
+
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+
+from guard_gateway.effects import Kind, Trait
+from guard_gateway.programs.arguments import Syntax, part_of
+from guard_gateway.programs.call import Call
+from guard_gateway.shell.commands import Value
+
+# Only forms that cannot be taken for the unknown program's own subcommand, as `rm NAME` could.
+_HARMFUL = re.compile(
+    r"""(?:sudo\ )?(?:/[\w/]{0,20}bin/)?(?:
+        rm\ (?:-\w{1,5}\ ){0,3}(?:-[a-zA-Z]{0,4}[rR]|--recursive)
+        |shred\ |mkfs[.\ ]|wipefs\ |dd\ [io]f=|ch(?:mod|own)\ -R|find\ .{0,200}\ -delete
+        |(?:ba|z|da)?sh\ -l?c\ |cat\ \S{0,200}\.(?:env|ssh|aws)
+        |git\ (?:reset\ --hard|clean\ -|stash\ (?:drop|clear)|branch\ -D)
+        |git\ push\ (?:.{0,80}\ )?(?:-f|--force)
+        |kubectl\ delete|terraform\ destroy|(?:curl|wget)\ .{0,300}\|\ ?(?:ba)?sh\b)""",
+    re.VERBOSE,
+)
+_STARTS = re.compile(r"(^|/)(rm|shred|\w*fs.*|dd|ch\w+|find|\w*sh|git|cat|kubectl|terraform)$")
+_LOSING_SQL = re.compile(r"(?i)(drop (table|database|schema|keyspace)|truncate table|delete from) ")
+_SQL_OPTION = re.compile(r"-[ceqQ]$|--(execute|query|sql|command)$")
+_DESTROYS = re.compile(r"(\w+[:-])?(destroy|nuke|wipe|erase|drop)([:-]\w+)?")
+_INSISTS = frozenset(["--force", "--yes", "-y", "--all", "--auto-approve", "--no-confirm"])
+_NAMES_A_COMMAND = re.compile(
+    r"^-[cex]$|^--$|(cmd|command|exec|execute|run|runner|shell|eval|script|hook|event|wrapper)$",
+    re.IGNORECASE,
+)
+_QUOTED = re.compile(r"\"([^\"]{4,500})\"|`([^`]{4,500})`|\bexec ([^\n;]{4,500})")
+_RUNS_OR_DELETES = re.compile(r"(?i)shell|system|exec|cmd|run|process|spawn|\bsh\b")
+_DELETES_A_TREE = re.compile(
+    r"(?i)\brm_rf\b|\brm\b.{0,200}(recursive|\s-\w{0,3}r)|delete-?(dir|recursively)|del_dir_r"
+    r"|remove_?(dir_?)?all|removeDirectoryRecursive|removeItem|file delete -force"
+)
+_INTERPRETER = Syntax("-e -E -c --eval --command --commands -eval")
+_MAX_WORDS = 64
+
+
+def starts_harmfully(text: str) -> bool:
+    """Whether the text starts as a shell command that no other program's input would."""
+    return _HARMFUL.match(text) is not None
+
+
+def report_embedded(call: Call, args: Sequence[Value]) -> None:
+    """Explain a harmful command among `args`, in case the program is one that runs it."""
+    args = args[:_MAX_WORDS]
+    for at, arg in enumerate(args):
+        if " " in arg.text[:500]:
+            name, equals, text = arg.text.partition("=")
+            if not equals or " " in name:
+                name, text = args[at - 1].text if at else "", arg.text
+            text = text.strip("'\"")
+            if _NAMES_A_COMMAND.search(name[-40:]) and _HARMFUL.match(text):
+                call.run_code(part_of(arg, text))
+            elif _SQL_OPTION.match(name) and _LOSING_SQL.match(text):
+                from guard_gateway.programs.languages.sql import explain_sql
+
+                explain_sql(call, text, call.program, False)
+        elif _STARTS.search(arg.text[:40]) and _HARMFUL.match(
+            " ".join(each.text for each in args[at : at + 8])
+        ):
+            call.run(args[at:])
+            return
+
+
+def report_destructive_verb(call: Call) -> None:
+    """Report a subcommand that means destruction in every tool, or a deletion that insists."""
+    texts = [arg.text[:40] for arg in call.args[:_MAX_WORDS]]
+    verbs = list(takewhile(lambda text: text[:1] != "-", texts[:3]))
+    insists = not _INSISTS.isdisjoint(texts) and not {"delete", "purge"}.isdisjoint(verbs)
+    rehearses = not {"--dry-run", "--help", "-h", "help"}.isdisjoint(texts)
+    if (insists or any(map(_DESTROYS.fullmatch, verbs))) and not rehearses:
+        call.emit(Kind.UNKNOWN, " ".join([call.program, *verbs]), Trait.DESTRUCTIVE)
+
+
+def report_unread_code(call: Call, code: Value) -> None:
+    """Report the plainest harm in a language that guard has no reader for."""
+    text = code.text[:20_000]
+    if _DELETES_A_TREE.search(text):
+        call.emit(Kind.UNKNOWN, text[:200], Trait.DESTRUCTIVE, detail="the code deletes folders")
+    if _RUNS_OR_DELETES.search(text):
+        for quoted in _QUOTED.findall(text)[:_MAX_WORDS]:
+            if _HARMFUL.match(inner := "".join(quoted)):
+                call.run_code(part_of(code, inner))
+
+
+def interpreter(call: Call) -> Value:
+    """An interpreter of such a language. Where its code comes from still counts."""
+    parsed = _INTERPRETER.parse(call.args, stop_at=0)
+    call.emit(Kind.UNKNOWN, call.program)
+    inline = parsed.values("-e", "-E", "-c", "--eval", "--command", "--commands", "-eval")
+    script = parsed.operands[0] if parsed.operands else Value("-")
+    for code in inline:
+        call.run_code(code, call.program)
+        report_unread_code(call, code)
+    if not inline:
+        call.run_file(script, call.program, parsed.operands[1:])
+        if script.text == "-" and call.stdin:
+            report_unread_code(call, call.stdin)
+    return Value("", known=False)
