@@ -116,7 +116,8 @@ class Pipeline:
         context, _ = self._context(action, self._session(action))
         decision = assess(action, find_effects(action, context)[0], context)
         config = context.settings.config
-        return self._models and self._models.request_for(action, decision, config, context.scene)
+        models = self._models
+        return models.request_for(action, decision, config, context.scene) if models else None
 
     def close(self) -> None:
         self.store.close()
