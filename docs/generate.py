@@ -6,6 +6,7 @@ The tests fail while a page is out of date.
 import argparse
 import dataclasses
 import json
+import runpy
 import typing
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -75,8 +76,8 @@ def spelling(argument: argparse.Action) -> str:
 
 
 def pages() -> Mapping[Path, str]:
-    """Each reference page as it should be."""
-    fresh = {}
+    """The README's picture and each reference page, as they should be."""
+    fresh = {DOCS / "check.svg": runpy.run_path(str(DOCS / "picture.py"))["picture"]()}
     for part in (configuration, rules, commands):
         page = DOCS / f"{part.__name__}.md"
         written = page.read_text("utf-8").partition(MARK)[0]
