@@ -18,6 +18,7 @@ from guard_gateway.config.errors import GuardError, StoreError
 from guard_gateway.config.folders import Folders
 from guard_gateway.contract import Caller, Footprint
 from guard_gateway.decision import Decision, Finding, Verdict
+from guard_gateway.effects import Effect
 from guard_gateway.events import Answer, Event, Outcome, Prompt, Result, Screened, Start
 from guard_gateway.failure import failed
 from guard_gateway.identity import fingerprint, subject_of
@@ -98,12 +99,17 @@ class Pipeline:
         """The answer to a call that could not be read or judged in time. It never raises."""
         return self._judge(action, (), live=True, error=error)
 
-    def screen(self, result: Result, *, live: bool = True) -> Screened:
-        """What the agent may read of a result. Unless `live`, shadow mode hides no verdict."""
+    def screen(
+        self, result: Result, *, live: bool = True, effects: tuple[Effect, ...] = ()
+    ) -> Screened:
+        """What the agent may read of a result. Unless `live`, shadow mode hides no verdict.
+
+        `effects` are those of the call's decision, if the caller still has it.
+        """
         session = self._session(result.action)
         context, _ = self._context(result.action, session)
         store = self.store if self._records(result.action) else None
-        screened = screen_and_record(result, context, session, store, self._models)
+        screened = screen_and_record(result, context, session, store, self._models, effects)
         shadow = live and context.settings.config.mode == "shadow"
         return Screened("pass", result.texts, id=screened.id) if shadow else screened
 

@@ -10,7 +10,7 @@ from guard_gateway.action import Action
 from guard_gateway.assessment import Context, find_effects
 from guard_gateway.config.errors import StoreError
 from guard_gateway.decision import Decision
-from guard_gateway.effects import Kind
+from guard_gateway.effects import Effect, Kind
 from guard_gateway.events import Result, Screened
 from guard_gateway.failure import LimitError, describe
 from guard_gateway.identity import digest, subject_of, whole_call
@@ -44,12 +44,14 @@ def screen_and_record(
     session: Session,
     store: Store | None,
     models: "ModelTier | None",
+    effects: tuple[Effect, ...] = (),
 ) -> Screened:
     """What the agent may read of `result`, unless guard is in shadow mode."""
     started, config = time.monotonic(), context.settings.config
     facts: tuple[Fact, ...] = ()
     try:
-        screened, facts = _screen(result, context, store, models, started + DECISION_DEADLINE)
+        deadline = started + DECISION_DEADLINE
+        screened, facts = _screen(result, context, store, models, deadline, effects)
     except Exception as error:
         screened = _unscreened(result, error, strict=config.mode == "strict")
     # Screening stands without the record, whose failure is reported with the next call.
@@ -66,11 +68,12 @@ def _screen(
     store: Store | None,
     models: "ModelTier | None",
     deadline: float,
+    effects: tuple[Effect, ...],
 ) -> tuple[Screened, tuple[Fact, ...]]:
     from guard_gateway.screening.results import flagged_facts, screen_result
 
     try:
-        effects, _ = find_effects(result.action, context)
+        effects = effects or find_effects(result.action, context)[0]
     except LimitError:
         effects = ()
     config, scene, memory = context.settings.config, context.scene, context.memory

@@ -14,6 +14,7 @@ from guard_gateway.adapters.mcp.framing import Message, member
 from guard_gateway.config.errors import GuardError
 from guard_gateway.config.schema import Mode
 from guard_gateway.decision import Decision, Finding, Verdict
+from guard_gateway.effects import Effect
 from guard_gateway.events import Answer, Result, Screened
 from guard_gateway.pipeline import Pipeline
 from guard_gateway.store import pins
@@ -30,6 +31,8 @@ class Referee:
         self._tools: dict[str, Message] = {}
         # For each listed tool, the definition that is not known to be its pin; "" if there is none.
         self._doubts: dict[str, str] = {}
+        # A result nearly always belongs to the last call, which then is not analysed again.
+        self._last_effects: dict[str, tuple[Effect, ...]] = {}
 
     def call_in(self, request: Message, *, can_ask: bool) -> Action | None:
         """The action that must be judged before `request` is forwarded, if there is one."""
@@ -59,9 +62,11 @@ class Referee:
     def judge(self, action: Action) -> Decision:
         findings = self._pin_findings(action) if action.kind == "mcp" else ()
         # A form cannot show what changed, so only a terminal may let such a call through.
-        return self._pipeline.judge(
+        decision = self._pipeline.judge(
             replace(action, can_ask=False) if findings else action, findings=findings
         )
+        self._last_effects = {action.call_id: decision.effects}
+        return decision
 
     def answered(self, decision: Decision, approved: bool) -> None:
         if decision.id:
@@ -70,7 +75,8 @@ class Referee:
     def screen(self, action: Action, texts: tuple[str, ...]) -> Screened:
         if not texts:
             return Screened("pass")
-        return self._pipeline.screen(Result(action, texts, proves_approval=bool(action.call_id)))
+        result = Result(action, texts, proves_approval=bool(action.call_id))
+        return self._pipeline.screen(result, effects=self._last_effects.get(action.call_id, ()))
 
     def mode(self) -> Mode:
         return self._pipeline.settings(self._base).config.mode

@@ -150,6 +150,12 @@ def test_a_modern_request_mirrors_its_body_in_headers(site):
     assert site.seen[2].headers["Mcp-Name"] == "t1"
 
 
+def test_a_message_without_a_version_follows_the_era_that_the_server_spoke(site):
+    site.ask(modern(request(1, "server/discover")))
+    site.ask(request(2, "tools/list"))
+    assert site.seen[1].headers["MCP-Protocol-Version"] == "2026-07-28"
+
+
 def test_a_modern_call_is_cancelled_by_closing_its_connection(site):
     closed = threading.Event()
     site.script = lambda x: x.rfile.read(1) or closed.set() or True
