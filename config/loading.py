@@ -172,6 +172,8 @@ def _overlay(user: Loaded, asked: Loaded, trusted: bool, hard_rules: Collection[
         name, old, new = ".".join(key), value_at(config, key), value_at(asked.config, key)
         if key[0] in _USER_ONLY:
             ignored.append(f"`{name}` can only be set in your own config")
+        elif key == ("mode",) and new == "shadow" != old:
+            ignored.append("only your own config can turn on shadow mode, which lifts hard rules")
         elif trusted or _tightens(key[-1], old, new):
             extends = isinstance(new, tuple) and old
             config = _with(config, key, old + new if extends else new)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from guard_gateway.config.errors import GuardError
 from guard_gateway.config.folders import Folders
-from guard_gateway.config.loading import PROJECT_FILE, Loaded
+from guard_gateway.config.loading import Loaded
 from guard_gateway.contract import Adapter, Caller, Health, Probe, Problem, Setup
 from guard_gateway.failure import describe
 from guard_gateway.hostfiles.wrapping import WrapsServers
@@ -75,18 +75,10 @@ class Checkup:
             return None
         origin = loaded.origins.get(("mode",), str(self.folders.config_file))
         fix = "Run `guard config set mode enforce`."
-        if PROJECT_FILE in origin:
-            fix = "Remove `mode` there, or run `guard trust --remove`."
-        elif origin.endswith("]"):
+        if origin.endswith("]"):
             fix = f"Run `guard config unset hosts.{host}.mode`."
         what = f"Shadow mode is on, by {origin}, so the agent's own calls are only recorded."
         return Problem(what, fix, warning=True)
-
-    def project_shadow(self, host: str) -> list[Problem]:
-        """`shadow_warning`, if it is the project's file that asks for shadow mode."""
-        origin = self.config(host).origins.get(("mode",), "")
-        warning = self.shadow_warning(host) if PROJECT_FILE in origin else None
-        return [warning] if warning else []
 
     def last_calls(self) -> dict[str, float]:
         """When each host last called. Raises StoreError."""

@@ -223,7 +223,7 @@ def _prove(hosts: Sequence[Adapter], checkup: Checkup, page: Page) -> bool:
         else:
             state = "has guard, but is not protected here" if works else "is not protected"
             page.say(f"{title} {state}.", "bold red")
-        for problem in (*health.problems, *checkup.project_shadow(host.name)):
+        for problem in health.problems:
             page.problem(problem)
     for problem in checkup.own_problems():
         page.problem(problem)

@@ -49,9 +49,8 @@ def run(args: Namespace) -> int:
             state += f"; {_last_call(calls.get(host.name))}"
             state += f"; {_summary(own)}" if _summary(own) != _summary(config) else ""
         row(title_of(host), state, style)
-        found = [*health.problems, *(checkup.project_shadow(host.name) if health.installed else ())]
-        problems += found
-        for problem in found:
+        problems += health.problems
+        for problem in health.problems:
             page.problem(problem, with_fix=False)
     for name in sorted(calls.keys() & checkup.registry.adapters.keys() - checkup.hosts.keys()):
         row(name, _last_call(calls[name]))

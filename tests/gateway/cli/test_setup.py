@@ -161,12 +161,10 @@ def test_a_vanishing_environment_is_warned_about(prefix, warns):
     assert bool(vanishing(Path(prefix), Caller("/", "/home/dev", {}))) == warns
 
 
-def test_a_trusted_project_that_turns_on_shadow_is_named(guard, world):
+def test_a_trusted_project_cannot_turn_on_shadow(guard, world):
     (world.project / ".guard.toml").write_text('mode = "shadow"')
-    guard("trust", "--yes")
-    for words in (("setup", "claude", "--yes"), ("status",), ("doctor",)):
-        assert "Shadow mode is on, by ~/project/.guard.toml" in guard(*words)[1]
-    assert "guard trust --remove" in guard("doctor")[1]
+    assert "Still ignored" in guard("trust", "--yes")[1]
+    assert world.check("git reset --hard").verdict == "ask"
 
 
 def test_overrides_for_a_misspelt_host_are_reported(guard, world):
