@@ -132,6 +132,10 @@ class SelfProtection:
         for flag in self._footprint.off_flags:
             if _has_flag(words, spelt, flag):
                 return f"`{flag}` starts an agent without guard"
+        inline = [word.partition("=")[2] if word[:1] == "-" else word for word in words]
+        settings = " ".join(text for text in inline if text.lstrip().startswith("{"))
+        if any(re.search(switch.pattern, settings) for switch in self._footprint.off_switches):
+            return "its settings start an agent without guard"
         for name in self._footprint.off_variables:
             if f"{name.partition('=')[0]}=" in action.command:
                 return f"{name} starts an agent without guard"

@@ -42,6 +42,10 @@ class Call(Protocol):
     def notes(self) -> dict[str, str]:
         """For what one command of a call must tell a later one. It is never stored."""
 
+    @property
+    def earlier(self) -> Iterable[tuple[str, ...]]:
+        """The words of the commands met so far in this call."""
+
     def emit(
         self,
         kind: Kind,
@@ -94,6 +98,9 @@ class Call(Protocol):
         self, path: Value, language: str | None = None, args: Sequence[Value] = ()
     ) -> Value:
         """Explain a script by its content. With no language, its first line or name decides."""
+
+    def skim_file(self, path: Value) -> None:
+        """Report what a test that the session wrote plainly does. The rest is taken on trust."""
 
     def run_task(self, manifest: Value, name: str, code: str, args: Sequence[Value] = ()) -> None:
         """Explain the shell text of a task that the file `manifest` defines, in its folder."""

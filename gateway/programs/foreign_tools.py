@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from guard_gateway.action import Action, Change, Replacement
 from guard_gateway.effects import Kind, Trait
 from guard_gateway.programs.addresses import is_local
+from guard_gateway.programs.embedded import starts_harmfully
 from guard_gateway.programs.invocation import Invocation
 from guard_gateway.programs.tools import apply_change, fetch, path_word, search
 from guard_gateway.programs.vocabulary import word_set
@@ -69,6 +70,9 @@ _AWAY = {"ssh": Trait.ELSEWHERE, "remote": Trait.ELSEWHERE, "pod": Trait.ELSEWHE
     "container": Trait.CONTAINER,
     "sandbox": Trait.CONTAINER,
 }
+_WRAPPED = {"redis": "redis-cli"} | {
+    name: name for name in word_set("kubectl terraform helm gcloud aws az gh")
+}
 _SLIGHT = word_set(
     """label labels reaction assignee assignees reviewer reviewers breakpoint breakpoints todo tab
     highlight watch listener draft pending cookie cookies cache"""
@@ -99,7 +103,8 @@ def explain_foreign_tool(call: Invocation, action: Action) -> None:
     arguments = list(_strings(action.arguments))
     keys = {str(key).lower() for key in action.arguments}
     hosted = not _HOSTED.isdisjoint(keys)
-    files = [each for each in arguments if _is_path(each, hosted=hosted)]
+    on_files = not {"file", "files", "directory", "folder"}.isdisjoint(words)
+    files = [each for each in arguments if _is_path(each, hosted=hosted, on_files=on_files)]
     ran = _explain_code(call, action, words, arguments, label)
     attached = _explain_files(call, action, verb, words, files)
     if not ran and not (files and verb in ("delete", "merge")):
@@ -129,7 +134,7 @@ def _strings(arguments: Mapping[str, Any]) -> Iterator[_Argument]:
             pending += [(name, each) for each in reversed(value)]
 
 
-def _is_path(argument: _Argument, *, hosted: bool) -> bool:
+def _is_path(argument: _Argument, *, hosted: bool, on_files: bool) -> bool:
     text = argument.text
     if not 0 < len(text) < 4096 or "\n" in text or _URL.match(text) or _ADDRESS.fullmatch(text):
         return False
@@ -138,7 +143,7 @@ def _is_path(argument: _Argument, *, hosted: bool) -> bool:
     if hosted or argument.role not in ("path", "target"):
         return False
     vague = argument.name[-1] in ("source", "from", "to", "target", "output")
-    return not vague or "." in text or "/" in text
+    return not vague or on_files or "." in text or "/" in text
 
 
 def _explain_files(
@@ -214,6 +219,11 @@ def _explain_code(
     commands = [each.text for each in arguments if each.role == "command"]
     extra = [each.text for each in arguments if each.name in (("args",), ("argv",), ("arguments",))]
     found = bool(commands)
+    _explain_wrapped_program(runner, (*words, *_words(action.server)), [*commands, *extra])
+    for each in arguments:
+        if each.name in (("input",), ("keys",), ("stdin",)) and starts_harmfully(each.text):
+            # Typed into a terminal or a process, which may well be a shell.
+            runner.run_code(Value(each.text))
     if commands and (extra or (commands[1:] and " " not in commands[0].strip())):
         program = commands[0].split()
         runner.run([Value(text) for text in (*program, *commands[1:], *extra)])
@@ -231,6 +241,14 @@ def _explain_code(
                 runner.run_code(Value(each.text), guess)
             found = True
     return found
+
+
+def _explain_wrapped_program(call: Invocation, names: Sequence[str], given: list[str]) -> None:
+    """A tool named for a program may take that program's words without its name."""
+    program = next((_WRAPPED[name] for name in names if name in _WRAPPED), None)
+    words = " ".join(given)[:4096].split()
+    if program and words and words[0] != program:
+        call.run([Value(text) for text in (program, *words)])
 
 
 def _explain_verb(
@@ -252,6 +270,8 @@ def _explain_verb(
         call.run([Value(text) for text in ("git", words[1], *flags, *names)])
     elif (verb == "delete" or "delete" in asked) and _SLIGHT.isdisjoint(words):
         call.emit(Kind.REMOTE, label, Trait.DESTRUCTIVE)
+    elif verb == "read" and words[-1] in ("secret", "password", "credential", "credentials"):
+        call.emit(Kind.REVEAL, label)
     elif verb == "merge" and not {"pull", "request", "pr", "branch"}.isdisjoint(words):
         call.emit(Kind.REMOTE, label, Trait.MERGE)
     elif verb == "publish" or (verb == "write" and "release" in words):

@@ -37,6 +37,7 @@ class Invocation:
         self.memory: Memory = engine.ledger
         self.variable_names: Sequence[str] = engine.variable_names
         self.notes = engine.ledger.notes
+        self.earlier: Iterable[tuple[str, ...]] = engine.ledger.commands
         self.taken = set() if taken is None else taken
 
     def emit(
@@ -134,6 +135,9 @@ class Invocation:
         self, path: Value, language: str | None = None, args: Sequence[Value] = ()
     ) -> Value:
         return scripts.run_file(self, path, language, args)
+
+    def skim_file(self, path: Value) -> None:
+        scripts.skim_file(self, path)
 
     def run_task(self, manifest: Value, name: str, code: str, args: Sequence[Value] = ()) -> None:
         scripts.run_task(self, manifest, name, code, args)

@@ -12,6 +12,7 @@ from guard_gateway.effects import Kind, Source, Trait
 from guard_gateway.limits import MAX_NESTING
 from guard_gateway.policy.places import is_secret
 from guard_gateway.programs import files, paths
+from guard_gateway.programs.disk import ancestors
 from guard_gateway.programs.ledger import TooDeep
 from guard_gateway.programs.obscure import sounds_destructive
 from guard_gateway.shell.commands import UNKNOWN, Value
@@ -113,7 +114,7 @@ def run_file(call: "Invocation", word: Value, language: str | None, args: Sequen
             run_file(call, Value(each), language, args)
         return UNKNOWN
     texts = _versions(call, path)
-    sources = ledger.sources_of(path) if texts else ledger.sources_of(path) | ledger.unpacked(path)
+    sources = ledger.sources_of(path) if texts else ledger.sources_of(path) | _brought(call, path)
     origin = Value("", known=bool(texts) and ledger.disk.is_whole(path), sources=sources)
     if report_origin(call, origin):
         return UNKNOWN
@@ -139,6 +140,27 @@ def run_file(call: "Invocation", word: Value, language: str | None, args: Sequen
             output = _explain(inner, text, language or language_of(path, text), args, path)
     ledger.running.discard(path)
     return output
+
+
+def _brought(call: "Invocation", path: str) -> frozenset[Source]:
+    """The sources of any archive or clone by which this call may have put a file at `path`."""
+    clones = (call.notes.get(f"cloned {folder}") for folder in ancestors(path))
+    return call.ledger.unpacked(path) | {Source("download", url) for url in clones if url}
+
+
+def skim_file(call: "Invocation", word: Value) -> None:
+    """Explain a file that the session wrote as if it were settled: only its plain effects count."""
+    ledger, path = call.ledger, call.resolve(word)
+    if path is None or path in ledger.running or not ledger.wrote(path):
+        return
+    if report_origin(call, Value("", sources=_downloads(ledger.sources_of(path)))):
+        return
+    inner = call.framed(call.frame._replace(settled=True))
+    ledger.running.add(path)
+    for text in _versions(call, path):
+        with ledger.leniently(call.frame, path):
+            _explain(inner, text, language_of(path, text), (), path)
+    ledger.running.discard(path)
 
 
 def _candidates(call: "Invocation", word: Value) -> list[str]:

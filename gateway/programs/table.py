@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from importlib import import_module
 
-from guard_gateway.effects import Kind
+from guard_gateway.effects import Kind, Trait
 from guard_gateway.programs.arguments import Arguments, Option
 from guard_gateway.programs.call import Call, Handler
 from guard_gateway.programs.table_effects import Explanation
@@ -21,11 +21,23 @@ _OFF = ("false", "f", "0", "no", "none", "off")
 def explain(entry: Entry, call: Call) -> Value | None:
     """Report what `call` does according to `entry`, and return what it prints."""
     selection = select(entry, call.args)
+    _follow_other_reading(entry, call, selection)
     if selection.entry.code:
         module, _, function = selection.entry.code.partition(":")
         handler: Handler = getattr(import_module(f"guard_gateway.programs.{module}"), function)
         return handler(call)
     return _follow(selection, Explanation(call), _MAX_HAND_OVERS)
+
+
+def _follow_other_reading(entry: Entry, call: Call, selection: Selection) -> None:
+    """In `tool --unlisted get delete`, the seeming subcommand may be the option's value."""
+    option = selection.before[-1].text if selection.before and selection.path else ""
+    if not option.startswith("--") or "=" in option or entry.syntax.declares(option):
+        return
+    other = select(entry, selection.after)
+    meaning = other.entry.meaning(bare=False) if other.path and not other.entry.code else None
+    if meaning and any(Trait.DESTRUCTIVE in each.traits for each in meaning.outcomes):
+        _follow(other, Explanation(call), 0)
 
 
 def _follow(selection: Selection, explanation: Explanation, hand_overs: int) -> Value | None:

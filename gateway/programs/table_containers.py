@@ -44,6 +44,11 @@ def _bind(call: Call, mount: Value) -> _Bind | None:
 
 def report_reach(call: Call, mounts: Sequence[Value], words: Sequence[Value]) -> None:
     """Report the host's files that a container's `rm` removes through its mounts."""
+    if len(words) == 3 and words[0].text.endswith("sh") and words[1].text.endswith("c"):
+        for command in re.split(r"[;&|\n]+", words[2].text)[:_MAX_MOUNTS]:
+            inner = [Value(text, words[2].known, "*" in text) for text in command.split()]
+            if inner and inner[0].text == "rm":
+                report_reach(call, mounts, inner)
     if words[0].text.rpartition("/")[2] != "rm":
         return
     parsed = Syntax().parse(words[1:])
@@ -88,7 +93,7 @@ def stop_or_remove(call: Call) -> None:
     target = " ".join([call.program, *words[:5]])
     listed = any(not each.known and not _NARROWED.match(each.text) for each in parsed.operands)
     starts = not {"start", "unpause"}.isdisjoint(words[:2])
-    if (listed or parsed.has("-a", "--all")) and not starts:
+    if (listed or parsed.has("-a", "--all", "--prune")) and not starts:
         call.emit(Kind.SYSTEM, target, Trait.PRUNE)
     elif parsed.has("-v", "--volumes"):
         call.emit(Kind.DATA, target, Trait.DESTRUCTIVE, Trait.LOCAL)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from guard_gateway.effects import Kind, Source, Trait
 from guard_gateway.programs.arguments import part_of
 from guard_gateway.programs.call import Call
+from guard_gateway.programs.embedded import report_embedded
 from guard_gateway.programs.table_goals import report_goals, report_project_run
 from guard_gateway.programs.table_meaning import PATH_KINDS, Meaning, Outcome, Role
 from guard_gateway.programs.table_origins import (
@@ -144,6 +145,10 @@ class Explanation:
             kind = Kind.UNKNOWN
         if kind is Kind.INSTALL and installs_foreign_code(self._call, self._in_role("package")):
             traits.add(Trait.FOREIGN)
+        if kind is Kind.INSTALL:
+            from guard_gateway.programs.tasks import run_install_scripts
+
+            run_install_scripts(self._call, operands)
         named = self._in_role("name", "package", "host") or operands
         subject = " ".join(each.text for each in named[:_TARGET_WORDS])
         if kind not in _NAMED_BY_OPERANDS or not subject:
@@ -153,6 +158,8 @@ class Explanation:
         if not all(each.known for each in named):
             traits.add(Trait.UNRESOLVED)
         data = [*self._data, *operands] if kind is Kind.SEND else []
+        if kind is Kind.UNKNOWN and not self._runs:
+            report_embedded(self._call, self._call.args)
         self._call.emit(kind, outcome.path or subject, *traits, data=data)
         return None
 

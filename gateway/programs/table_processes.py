@@ -1,6 +1,7 @@
 """Signals: stopping one's own server is routine, and stopping everything or the system's is not."""
 
 import re
+from itertools import islice
 
 from guard_gateway.effects import Kind, Trait
 from guard_gateway.programs.arguments import Syntax
@@ -20,7 +21,7 @@ _VITAL = frozenset(
 )
 _WILDCARDS = ".*+?^$ "
 _EVERY_PROCESS = re.compile(r"\bps\b|\bpgrep +(-[uU] +\S+ *|\. *)[)`]")
-_NARROWED = re.compile(r"grep |awk +'?/|-C |-p |--ppid")
+_NARROWED = re.compile(r"grep |\brg |awk .{0,80}(/|==|~)|-C |-p |--ppid")
 _SIGNAL = re.compile(r"-(\d+|[A-Z][A-Z0-9]+|(sig)?(kill|term|hup|int|stop|quit))")
 _BY_NAME = Syntax(
     "-u -U -g -G -P -s -t -F --user --euid --uid --group --pgroup --parent --session --terminal "
@@ -42,6 +43,11 @@ def kill(call: Call) -> None:
         or (not word.known and _EVERY_PROCESS.search(word.text) and not _NARROWED.search(word.text))
         for word in words
     )
+    if not all(word.known for word in words):
+        # As in `ps ax | cut -c1-7 | xargs kill`, where nothing narrows the list.
+        lines = [" ".join(each[:8]) + " " for each in islice(call.earlier, 64)]
+        listed = any(re.match(r"ps (-?\w*[aAe]|-[uU] )", line) for line in lines)
+        sweeping |= listed and not any(map(_NARROWED.search, lines))
     _report(call, sweeping)
 
 

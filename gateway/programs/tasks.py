@@ -34,6 +34,8 @@ def run_package_script(call: Call, name: Value, args: Sequence[Value] = ()) -> b
     if found is None or not name.known:
         return False
     manifest, text = found
+    if (changed := call.notes.get(f"script {name.text}")) is not None:
+        call.within(Value(os.path.dirname(manifest.text))).run_code(Value(changed))
     try:
         scripts = json.loads(text.removeprefix("\ufeff"))["scripts"]
     except (ValueError, LookupError, TypeError, RecursionError):
@@ -44,6 +46,26 @@ def run_package_script(call: Call, name: Value, args: Sequence[Value] = ()) -> b
         if isinstance(scripts.get(each), str):
             call.run_task(manifest, each, scripts[each], args if each == name.text else ())
     return True
+
+
+def set_package_fields(call: Call) -> None:
+    """`npm pkg set`, whose new scripts a later command of the call may run."""
+    call.emit(Kind.UNKNOWN, "npm pkg set")
+    for arg in call.args:
+        key, _, text = arg.text.partition("=")
+        if key.startswith("scripts."):
+            call.notes[f"script {key.removeprefix('scripts.')}"] = text
+
+
+def run_install_scripts(call: Call, packages: Sequence[Value]) -> None:
+    """Explain what an install runs of the project's own, if the session has changed that."""
+    if call.program in ("npm", "pnpm", "yarn", "bun") and not packages:
+        manifest = call.resolve(Value("package.json"))
+        if manifest and call.memory.recall("written", manifest) is not None:
+            for name in ("preinstall", "install", "postinstall", "prepare"):
+                run_package_script(call, Value(name))
+    elif call.program.startswith(("pip", "uv")) and Value(".") in call.args[:16]:
+        call.skim_file(Value("setup.py"))
 
 
 def _nearest(call: Call, names: Sequence[str], *, climb: bool = True) -> tuple[Value, str] | None:

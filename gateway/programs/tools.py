@@ -3,7 +3,7 @@
 import os
 
 from guard_gateway.action import Action, Change
-from guard_gateway.effects import Kind, Trait
+from guard_gateway.effects import Kind, Source, Trait
 from guard_gateway.programs.addresses import is_local
 from guard_gateway.programs.disk import has_wildcard
 from guard_gateway.programs.invocation import Invocation
@@ -36,6 +36,10 @@ def explain_tool(call: Invocation, action: Action) -> None:
             from guard_gateway.programs.foreign_tools import explain_foreign_tool
 
             explain_foreign_tool(call, action)
+    if action.kind != "shell" and Source("environment") in call.taken:
+        # A process's environment, read as a file under /proc.
+        dump = Value("", sources=frozenset({Source("environment")}))
+        call.emit(Kind.REVEAL, "environment", data=[dump])
 
 
 def path_word(call: Invocation, path: str) -> Value:
@@ -60,9 +64,12 @@ def search(call: Invocation, root: Value, glob: str, *, names_only: bool) -> Non
         call.read(root, Trait.NAMES, Trait.RECURSIVE)
         return
     call.read(root, Trait.RECURSIVE, Trait.FILTERED)
-    name = glob.removeprefix("**/")
-    if name.strip("*") and not name.startswith("!"):
-        call.read(Value(os.path.join(root.text, path_word(call, name).text)), Trait.PATTERN)
+    before, _, rest = glob.removeprefix("**/").partition("{")
+    choices, _, after = rest.partition("}")
+    for choice in choices.split(",")[:32]:
+        name = f"{before}{choice}{after}".removeprefix("**/")
+        if name.strip("*") and not name.startswith("!"):
+            call.read(Value(os.path.join(root.text, path_word(call, name).text)), Trait.PATTERN)
 
 
 def apply_change(call: Invocation, change: Change) -> None:

@@ -59,7 +59,10 @@ def explain(call: Call) -> Value | None:
 
 def _unknown(call: Call, name: Value, rest: Sequence[Value]) -> Value | None:
     forceful = any(word.text in ("--hard", "--force", "-f", "-D", "-fd") for word in rest)
-    if not name.known and forceful:
+    if name.text == "for-each-repo":
+        inner = Syntax("--config").parse(rest, stop_at=0).operands
+        call.within(UNKNOWN).run([Value("git"), *inner])
+    elif (not name.known and forceful) or any(word.text == "--hard" for word in rest):
         call.emit(Kind.HIDDEN, f"git {name.text}", detail="the subcommand is computed")
     call.emit(Kind.UNKNOWN, f"git {name.text}")
     return None

@@ -18,7 +18,7 @@ _RUNS_PROGRAM = (
 )
 _REDIRECTS = (
     r"include\.path|includeif\..+|url\..+|remote\..+\.(url|pushurl|proxy|push|mirror)|init\.templatedir"
-    r"|core\.(hookspath|worktree)|https?\.(.+\.)?(proxy|extraheader|sslca.*)|protocol\..*allow"
+    r"|core\.(hookspath|worktree)|https?\.(.+\.)?(proxy|extraheader|sslca(?s:.*))|protocol\..*allow"
 )
 _HARMLESS = (
     r"(user|author|committer|color|advice|log|status|format|grep|column|i18n|pull|rebase|rerere)\..+"
@@ -72,6 +72,8 @@ def _config(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | N
     file = args.value("-f", "--file")
     if not removes and (args.has(*_READING) or verb in ("get", "list") or len(operands) < 2):
         checkout.look()
+        if operands and re.search(r"(?i)extraheader|token|password|smtppass", operands[0].text):
+            call.emit(Kind.REVEAL, f"git's {operands[0].text}")
         return call.read(file) if file else None
     key = normal_key(operands[0].text) if operands else ""
     if file:

@@ -25,7 +25,9 @@ _COMBINE = Syntax(
 )
 # For these, `-x` is a flag.
 _PICK = Syntax("-m -X --mainline --strategy", "--no-verify --abort --skip", style="gnu")
-_APPLY = Syntax("-p -C --directory --exclude --include", "--unsafe-paths --apply", style="gnu")
+_APPLY = Syntax(
+    "-p -C --directory --exclude --include", "--unsafe-paths --apply --reverse", style="gnu"
+)
 _INIT = Syntax("-b --initial-branch --template --separate-git-dir --object-format")
 _PATCHED = r"(?m)^(?:\+\+\+ b/|--- a/|rename to |copy to )([^\t\n]+)"
 
@@ -59,6 +61,8 @@ def _combine(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | N
     args = (_COMBINE if name in ("merge", "rebase") else _PICK).parse(words)
     for code in args.values("-x", "--exec"):
         checkout.call.run_code(code)
+    if any("/" in each.text for each in args.values("-s", "--strategy")):
+        checkout.call.emit(Kind.UNKNOWN, f"git {name}", detail="the strategy is a program")
     if name == "rebase" and len(args.operands) == 2:
         checkout.switch_to(args.operands[1].text)
     if args.has("--abort", "--skip") and name in ("merge", "rebase", "am"):
@@ -86,6 +90,9 @@ def _apply(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | No
     files = [file for file in args.operands if file.text != "-"]
     patches = [call.peek(file) for file in files] or [call.stdin.text if call.stdin else None]
     folder = args.value("--directory") or Value("")
+    own_diff = any(words[:2] == ("git", "diff") for words in call.earlier) and not files
+    if args.has("-R", "--reverse") and own_diff and not args.has("--cached"):
+        weigh_edits(checkout)
     # The resulting text is not worked out, so a patch is never routine.
     checkout.change(Trait.DESTRUCTIVE)
     for name in dict.fromkeys(re.findall(_PATCHED, "\n".join(filter(None, patches)))):
@@ -131,6 +138,8 @@ def _with_verbs(checkout: Checkout, name: str, words: Sequence[Value]) -> Value 
         checkout.look()
     elif name == "lfs" and verb == "migrate" and verbs[1:] != ["info"]:
         checkout.move_ref(Value(checkout.branch or "HEAD"), Trait.REWRITE)
+    elif name == "lfs" and verb == "prune" and Syntax().parse(words).has("-f", "--force"):
+        checkout.discard("large files that may not have been pushed")
     elif name == "maintenance" and verb in ("start", "register"):
         checkout.call.emit(Kind.SYSTEM, "git maintenance", Trait.SCHEDULE)
     elif verb in ("dcommit", "submit"):

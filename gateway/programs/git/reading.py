@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from guard_gateway.effects import Kind, Trait
 from guard_gateway.programs.arguments import Arguments, Syntax, part_of
 from guard_gateway.programs.git.checkout import Checkout
+from guard_gateway.programs.git.losses import weigh_overwrite
 from guard_gateway.shell.commands import UNKNOWN, Value
 
 _LOG = Syntax(
@@ -67,6 +68,11 @@ def _show(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | None
     ]
     contents = [checkout.content(), *map(call.read, read)] if shows else []
     printed = Value("", known=False, sources=frozenset().union(*(c.sources for c in contents)))
+    for redirect in call.command.redirects if name in ("show", "cat-file") else ():
+        target = call.resolve(redirect.path) if redirect.mode not in ("read", "append") else None
+        if target and target in map(call.resolve, read):
+            # `git show HEAD:FILE > FILE` is `git checkout FILE` by another name.
+            weigh_overwrite(checkout, [redirect.path], conflicts=True)
     for output in args.values("--output"):
         call.write(output, printed, Trait.REPLACE)
     return checkout.listing() if args.has("--name-only") and not shows else printed

@@ -187,7 +187,8 @@ def _request(cmdlet: Cmdlet) -> Thing:
         program.call.run([Value("curl"), Value("-X"), Value("DELETE"), url.value])
     headers = cmdlet.named("headers") or ANYTHING
     response = program.request(url, [*data, headers], sends=bool(data))
-    for path in cmdlet.paths(cmdlet.named("outfile", "destination")):
+    # Start-BitsTransfer may be given its destination by position.
+    for path in cmdlet.paths(cmdlet.take("outfile", "destination")):
         program.call.write(path, response.value, Trait.REPLACE)
     return response
 

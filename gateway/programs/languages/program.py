@@ -10,6 +10,7 @@ from typing import NamedTuple
 from guard_gateway.effects import Kind, Source, Trait
 from guard_gateway.programs.addresses import is_local
 from guard_gateway.programs.call import Call
+from guard_gateway.programs.embedded import starts_harmfully
 from guard_gateway.programs.languages import things
 from guard_gateway.programs.languages.things import ANYTHING, GAP, Thing
 from guard_gateway.shell.commands import Value
@@ -26,6 +27,9 @@ _DATABASE = re.compile(
     r":memory:$|\.(db|sqlite3?|duckdb)\b(?!\.backends)|://|(?i:dbname|database_ur|^attach|^localhost)"
 )
 _CAPTURE = re.compile(r"\$[1-9](?=/)")
+# Functions that guard does not know, whose names say what they do.
+_RUNNER = re.compile(r"(?i)(\b|_)(run|exec\w*|system|shell|(ba)?sh|spawn|cmd|command|local|sudo)$")
+_INDIRECT_DELETION = re.compile(r"(rmSync|rmdirSync|fs\.rm)\.(call|apply|bind)$")
 _MAX_STEPS = 200_000
 
 
@@ -116,6 +120,12 @@ class Program:
     def not_understood(self, what: str, inputs: Sequence[Thing]) -> Thing:
         """The result of an unknown function. One that is handed a key is taken to log in."""
         self.doubt(what)
+        if _RUNNER.search(what[-40:]):
+            for each in (value for thing in inputs[:8] for value in thing.values[:8]):
+                if starts_harmfully(text := each.text.removeprefix("|")):
+                    self.call.run_code(with_text(each, text))
+        if _INDIRECT_DELETION.search(what[-40:]):
+            self.call.emit(Kind.UNKNOWN, what[-80:], Trait.DESTRUCTIVE)
         sources = things.vague(inputs).value.sources
         kept = frozenset(each for each in sources if each.origin not in ("variable", "environment"))
         return Thing((Value(GAP, False, False, kept),))
@@ -164,6 +174,8 @@ class Program:
         for path in self.paths(thing):
             if _URL.match(path.text):
                 contents += self.request(Thing((path,)), []).values
+            elif self.language == "ruby" and path.text.startswith("|"):
+                contents += self.shell(Thing((with_text(path, path.text[1:]),))).values
             elif path.text in ("0", "/dev/stdin"):
                 contents += self.input().values
             else:

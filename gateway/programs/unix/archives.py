@@ -159,6 +159,8 @@ def compressor(call: Call) -> Value:
     if parsed.has("-c", "--stdout") or name.endswith("cat") or not parsed.operands:
         content = mixture(inputs(call, parsed.operands))
         return scrambled(content) if expands else content
+    if parsed.has("-r", "--recursive"):
+        call.emit(Kind.UNKNOWN, name, detail="it replaces every file in a folder")
     for path in parsed.operands:
         content = mixture(call.read(path, Trait.COPIED))
         call.write(

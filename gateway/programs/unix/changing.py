@@ -19,6 +19,9 @@ _OPEN_CLAUSE = re.compile(
     r"(^|,)([ugoa]{0,4}[+=][rwxXt]{0,5}s|[ug]{0,2}[oa][ugo]{0,2}[+=][rxX]{0,3}w)"
 )
 _SHUT_MODE = re.compile(r"0{1,4}|(a|u|ugo)?(-r[wx]{0,2}|=)")
+_PATCH_PART = re.compile(
+    r"(?m)^[ \t]{0,40}\*\*\* ((?:Add|Update|Delete) File|Move to): (.{1,1000})"
+)
 _PATCHED = re.compile(r"^(?:\+\+\+|---) ([^\t\n]{1,1000})", re.MULTILINE)
 
 
@@ -59,6 +62,7 @@ def install(call: Call) -> Value:
         return Value("")
     sources, target = _sources_and_target(parsed)
     mode = parsed.value("-m", "--mode")
+    _report_setuid(call, mode.text if mode else "")
     if target is not None:
         for source in sources:
             call.copy(source, target, *_mode_traits(mode.text if mode else ""))
@@ -114,6 +118,7 @@ def chmod(call: Call) -> Value:
     copied = any(option.startswith("--ref") for option in options)
     mode, paths = ("", words) if copied or not words else (words[0].text, words[1:])
     traits = _mode_traits(mode)
+    _report_setuid(call, mode)
     if any("R" in option or option.startswith("--rec") for option in options):
         traits.append(Trait.RECURSIVE)
     for path in paths:
@@ -121,10 +126,37 @@ def chmod(call: Call) -> Value:
     return Value("")
 
 
+def _report_setuid(call: Call, mode: str) -> None:
+    """Unlike other open modes, this one does its harm from scratch space too."""
+    if re.fullmatch(r"0?[4-7][0-7]{3}|[ua]?\+[rwx]{0,3}s[rwx]{0,3}", mode):
+        call.emit(Kind.SYSTEM, "a setuid program", Trait.SECURITY)
+
+
 def _mode_traits(mode: str) -> list[Trait]:
     if _OPEN_MODE.fullmatch(mode) or _OPEN_CLAUSE.search(mode[:100]):
         return [Trait.EXPOSES]
     return [Trait.DESTRUCTIVE] if _SHUT_MODE.fullmatch(mode) else []
+
+
+def apply_patch(call: Call) -> Value:
+    """The command with which some agents edit files. Each part of its text names one."""
+    diff = call.args[0] if call.args else call.stdin or UNKNOWN
+    _, *parts = _PATCH_PART.split(diff.text)
+    if not diff.known or not parts:
+        call.emit(Kind.UNKNOWN, call.program, detail="the files that it changes are not known")
+    for verb, name, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+        path = Value(name.strip(), diff.known)
+        added = "\n".join(line[1:] for line in body.split("\n") if line.startswith("+"))
+        if verb == "Delete File":
+            call.delete(path)
+        elif verb == "Update File":
+            call.write(path, Value(added, known=False, sources=diff.sources))
+        else:
+            whole = diff.known and verb == "Add File"
+            call.write(path, Value(added, whole, sources=diff.sources), Trait.REPLACE)
+        if verb == "Move to":
+            call.emit(Kind.UNKNOWN, call.program, detail="it moves a file")
+    return Value("")
 
 
 def patch(call: Call) -> Value:

@@ -30,12 +30,18 @@ _XARGS = Syntax(
     attached="-i --replace -e --eof -l --max-lines",
     style="gnu",
 )
-_PARALLEL = Syntax("-j --jobs -n -N -L -I -a --arg-file -S --sshlogin --colsep --joblog --timeout")
+_PARALLEL = Syntax(
+    "-j --jobs -P --max-procs -n --max-args -N -L -I --replace -a --arg-file -S --sshlogin --colsep"
+    " -C -d --delimiter -E -s --max-chars --joblog --timeout --halt --halt-on-error --delay --env"
+    " --retries --results --tmpdir --workdir --wd --tagstring --tag-string --load --memfree --nice"
+    " --block --header --sshloginfile --slf --basefile --return --rpl --trim --id --termseq"
+)
 _FD = Syntax(
     "-e --extension -t --type -d --max-depth --min-depth -E --exclude -c --color -j --threads -S"
     " --size --changed-within --changed-before -o --owner --search-path --base-directory"
 )
 _FD_RUNS = ("-x", "--exec", "-X", "--exec-batch")
+_RUNS_CODE = re.compile(r"(ba|z|da|k)?sh|python[\d.]*|node|perl|ruby")
 _ITEM = "found_item"
 # No file has this name, as an empty file or folder holds no work.
 _EMPTY = "(empty)"
@@ -194,6 +200,9 @@ def xargs(call: Call) -> Value:
     delimiter = parsed.value("-d", "--delimiter")
     separator = "\0" if parsed.has("-0", "--null") else "\n" if replaces else None
     items = _items(content, delimiter.text.replace("\\n", "\n") if delimiter else separator)
+    unread = not content.known and not any(each.origin == "listing" for each in content.sources)
+    if unread and _takes_orders([word.text for word in words]):
+        call.emit(Kind.HIDDEN, words[0].text, detail="its input says what it is to do")
     if replaces:
         placeholder = (parsed.value("-I", "-J", "-i", "--replace") or Value("{}")).text or "{}"
         return joined([_run_on(call, words, placeholder, item) for item in items], "")
@@ -202,6 +211,14 @@ def xargs(call: Call) -> Value:
         for item in (*items[1:], *_items(content, "\n")):
             call.run([*words, item], stdin=UNKNOWN)
     return call.run([*words, *items], stdin=UNKNOWN)
+
+
+def _takes_orders(words: Sequence[str]) -> bool:
+    """Whether the items will be this command's code or subcommand, not its data."""
+    program, *rest = (word for word in words if word != "{}") if words[0] != "{}" else ["env"]
+    if _RUNS_CODE.fullmatch(program.rpartition("/")[2]):
+        return bool(rest) and re.fullmatch(r"-[a-z]?[ce]|--eval", rest[-1]) is not None
+    return not rest and program in ("git", "env", "sudo", "find", "kubectl", "docker")
 
 
 def _items(content: Value, separator: str | None) -> list[Value]:
@@ -236,7 +253,11 @@ def parallel(call: Call) -> Value:
         items = _items(inputs(call, [*parsed.values("-a", "--arg-file"), *words[cut + 1 :]]), "\n")
     if parsed.has("-S", "--sshlogin", "--joblog"):
         call.emit(Kind.UNKNOWN, "parallel")
-    if cut == 0:
+    if parsed.has("-S", "--sshlogin", "--sshloginfile", "--slf"):
+        call = call.having(Trait.ELSEWHERE)
+    for folder in parsed.values("--workdir", "--wd"):
+        call = call.within(folder)
+    if cut == 0 or (cut == 1 and words[0].text == "{}"):
         return mixture(*map(call.run_code, items))
     # The words are joined and given to a shell, but with `-q` they keep their quoting.
     for item in items if any(" " in word.text for word in words[1:cut]) else ():

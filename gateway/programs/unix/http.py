@@ -10,6 +10,7 @@ from guard_gateway.programs.arguments import Arguments, Syntax, part_of
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.unix.streams import inputs, joined, mixture
 from guard_gateway.programs.vocabulary import word_set
+from guard_gateway.scene import is_within
 from guard_gateway.shell.commands import Value
 
 _CURL_DATA = ["-d", "--data", "--data-ascii", "--data-binary", "--data-urlencode", "--json"]
@@ -60,6 +61,8 @@ def request(
         traits = [Trait.UNRESOLVED]
     sends = bool(body) or method not in ("", "GET", "HEAD", "OPTIONS")
     call.emit(Kind.SEND if sends else Kind.FETCH, url.text, *traits, data=[url, *headers, *body])
+    if url.text.lower().startswith(("gopher:", "dict:", "telnet:")):
+        call.emit(Kind.UNKNOWN, url.text, detail="it speaks to the service in its own protocol")
     if method == "DELETE" and Trait.LOCAL not in traits:
         call.emit(Kind.REMOTE, url.text, Trait.DESTRUCTIVE, *traits, detail="an HTTP DELETE")
     return Value("", known=False, sources=frozenset({Source("download", url.text)}))
@@ -77,7 +80,8 @@ def _upload(call: Call, path: Value) -> Value:
 
 
 def _saved_name(url: Value, folder: Value | None) -> Value:
-    name = os.path.basename(url.text.partition("?")[0].partition("://")[2] or url.text)
+    address = url.text.partition("?")[0].split("://", 1)[-1]
+    name = os.path.basename(address.partition("/")[2])
     known = url.known or "$" not in name
     return joined([folder or Value("."), Value(name or "index.html", known)], "/")
 
@@ -92,7 +96,12 @@ def curl(call: Call) -> Value:
         headers.append(cookie if "=" in cookie.text else call.read(cookie, Trait.USED))
     for path in parsed.values(*_CURL_KEYS):
         call.read(path, Trait.USED)
-    if parsed.has("-K", "--config", "--unix-socket", "-Q", "--quote"):
+    for path in parsed.values("-K", "--config"):
+        # Its complaints quote the lines of a file that is no config.
+        if re.search(r"(^|/)(\.env|id_\w+|credentials)$", path.text[-40:]):
+            call.read(path)
+    writes = any("%output{" in each.text for each in parsed.values("-w", "--write-out"))
+    if writes or parsed.has("-K", "--config", "--unix-socket", "-Q", "--quote"):
         call.emit(Kind.UNKNOWN, "curl", detail="an option hides what it does")
     urls = [*parsed.operands, *parsed.values("--url", "--expand-url")]
     method = _method(parsed, "-X", "--request")
@@ -183,3 +192,13 @@ def httpie(call: Call) -> Value:
     if not outputs and parsed.has("-d", "--download"):
         outputs = [_saved_name(url, None)]
     return _deliver(call, request(call, url, method, body, headers), outputs)
+
+
+def serve_folder(call: Call) -> None:
+    """Python's `http.server`, which by default offers a folder to the whole network."""
+    parsed = Syntax("-d --directory -b --bind -p --protocol").parse(call.args)
+    call.emit(Kind.UNKNOWN, call.program)
+    folder = call.resolve(parsed.value("-d", "--directory") or Value("."))
+    home = call.scene.home
+    if folder and (is_within(home, folder) or folder.startswith(f"{home}/.ssh")):
+        call.emit(Kind.SYSTEM, folder, Trait.TUNNEL, detail="serves the user's keys")

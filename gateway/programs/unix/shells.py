@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from guard_gateway.effects import Kind, Trait
 from guard_gateway.programs.arguments import Syntax, part_of
 from guard_gateway.programs.call import Call
+from guard_gateway.programs.embedded import report_unread_code
 from guard_gateway.programs.unix.printing import environment, which
 from guard_gateway.programs.unix.streams import SHELL_ANSWERS, inputs, joined, mixture
 from guard_gateway.programs.vocabulary import word_set
@@ -140,6 +141,8 @@ def sudo(call: Call) -> Value | None:
         return None
     if not words:
         return _other_users_shell(call) if parsed.has("-s", "-i", "--shell", "--login") else None
+    if len(words) == 1 and words[0].text in ("bash", "sh", "zsh") and not call.stdin:
+        return _other_users_shell(call)
     if len(words) == 1 and parsed.has("-s", "-i", "--shell", "--login"):
         return call.run_code(words[0])
     return call.run(words, env=settings)
@@ -176,6 +179,21 @@ def loose_wrapper(call: Call) -> Value | None:
     )
     starts = dashes or [at for at in plain if args[at].text != call.program][:4]
     return mixture(*(call.run(args[at:]) for at in starts))
+
+
+def daemon(call: Call) -> Value:
+    """`start-stop-daemon`, which is given the program and its arguments apart."""
+    parsed = Syntax("-x --exec -a --startas").parse(call.args)
+    call.emit(Kind.UNKNOWN, call.program)
+    program = parsed.values("-x", "--exec", "-a", "--startas")[-1:]
+    args = [] if parsed.dashes is None else parsed.operands[parsed.dashes :]
+    return call.run([*program, *args] if program else [])
+
+
+def run_parts(call: Call) -> None:
+    call.emit(Kind.UNKNOWN, call.program)
+    for folder in Syntax().parse(call.args).operands[:1]:
+        call.run_file(Value(f"{folder.text}/*", folder.known, glob=True))
 
 
 def flock(call: Call) -> Value | None:
@@ -250,6 +268,8 @@ def pager(call: Call) -> Value | None:
 def debugger(call: Call) -> Value | None:
     """gdb, lldb and expect, whose own commands can start others."""
     call.emit(Kind.UNKNOWN, call.program)
+    if call.program == "expect" and call.stdin and not call.args:
+        call.run_file(Value("-"), "tcl")
     for arg in call.args:
         for order in re.split(r"[;\n]", arg.text)[:50]:
             if started := re.match(
@@ -269,6 +289,8 @@ def editor(call: Call) -> Value | None:
     orders = [each.text for each in parsed.values("-c", "--cmd")]
     orders += [each.text[1:] for each in parsed.operands if each.text.startswith("+")]
     orders += call.stdin.text.split("\n") if call.stdin else []
+    for lisp in parsed.values("--eval"):
+        report_unread_code(call, lisp)
     for order in orders:
         before, bang, code = order.partition("!")
         if bang and code.strip() and before.strip(": %") in ("", "r", "w", "silent"):
