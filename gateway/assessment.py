@@ -11,8 +11,9 @@ from guard_gateway.decision import Decision, Finding
 from guard_gateway.effects import Effect, Kind, Trait
 from guard_gateway.failure import LimitError
 from guard_gateway.identity import subject_of
-from guard_gateway.limits import MAX_COMMAND
+from guard_gateway.limits import MAX_COMMAND, MAX_NESTING
 from guard_gateway.memory import Fact, Memory
+from guard_gateway.payload import nests_deeper
 from guard_gateway.policy.inspection import inspect
 from guard_gateway.programs.analysis import analyse
 from guard_gateway.scene import Scene
@@ -38,6 +39,8 @@ def find_effects(action: Action, context: Context) -> tuple[tuple[Effect, ...], 
             "The command is longer than the 1 MiB that guard reads. "
             "Write long content with a file tool, or split the command."
         )
+    if nests_deeper(action.arguments, MAX_NESTING):
+        raise LimitError(f"The arguments nest more than {MAX_NESTING} levels deep. Flatten them.")
     scene, settings, memory, footprint, folders = context
     analysis = analyse(action, scene, memory, settings.catalogue)
     effects = inspect(analysis.effects, action, scene, memory, footprint, folders)

@@ -19,6 +19,8 @@ def describe(error: BaseException) -> str:
         return f"The host's message cannot be read: {error}. If this recurs, run `guard doctor`."
     if isinstance(error, GuardError):
         return str(error)
+    if isinstance(error, MemoryError):
+        return "The call took more memory than there is. Make it in parts."
     trace = error.__traceback__
     while trace and trace.tb_next:
         trace = trace.tb_next

@@ -47,6 +47,8 @@ def _outcome(pipeline: Pipeline, event: Event | None, error: GuardError | None) 
 
 
 def _refuse(pipeline: Pipeline, host: str, caller: Caller, error: Exception) -> Outcome:
+    if isinstance(error, RecursionError):
+        error = LimitError("The message is nested more deeply than guard reads. Flatten it.")
     action = Action(kind="unknown", host=host, cwd=caller.cwd, home=caller.home, env=caller.env)
     return pipeline.refuse(action, error)
 
@@ -70,8 +72,6 @@ def _parse(raw: bytes) -> Mapping[str, Any]:
         payload = json.loads(raw.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         raise PayloadError("it is not UTF-8") from error
-    except RecursionError as error:
-        raise LimitError("The call is nested more deeply than guard reads. Flatten it.") from error
     except ValueError as error:
         raise PayloadError("it is not complete JSON") from error
     if not isinstance(payload, dict):

@@ -1,5 +1,6 @@
 """Typed access to a host's JSON. It stands in for pydantic, which is too slow to load per call."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -8,6 +9,7 @@ from guard_gateway.config.errors import PayloadError
 T = TypeVar("T")
 
 _JSON_NAMES = {str: "a string", bool: "true or false", dict: "an object", list: "a list"}
+_LONGEST_FOLDER = 4096
 
 
 def need(payload: Mapping[str, Any], name: str, kind: type[T]) -> T:
@@ -22,6 +24,25 @@ def need(payload: Mapping[str, Any], name: str, kind: type[T]) -> T:
 def maybe(payload: Mapping[str, Any], name: str, default: T) -> T:
     """The field `name`, which must have the type of `default` if it is there."""
     return default if payload.get(name) is None else need(payload, name, type(default))
+
+
+def as_folder(cwd: str) -> str:
+    """`cwd`, which must be text that could name a folder. Raises PayloadError."""
+    is_odd = not cwd.isprintable() and re.search("[\0\ud800-\udc7f\udd00-\udfff]", cwd)
+    if is_odd or len(cwd) > _LONGEST_FOLDER:
+        raise PayloadError("the field `cwd` is not a path")
+    return cwd
+
+
+def nests_deeper(value: object, levels: int) -> bool:
+    """Whether JSON data has more than `levels` of objects and lists within one another."""
+    layer = [value]
+    for _ in range(levels + 1):
+        holders = [each for each in layer if isinstance(each, dict | list | tuple)]
+        if not holders:
+            return False
+        layer = [x for each in holders for x in (each.values() if isinstance(each, dict) else each)]
+    return True
 
 
 def strings_in(value: object) -> list[str]:

@@ -7,6 +7,7 @@ from guard_gateway.budget import charge, count_call, is_stuck
 from guard_gateway.config.schema import Config
 from guard_gateway.decision import Decision, Finding, Verdict
 from guard_gateway.identity import digest, whole_call
+from guard_gateway.limits import MAX_COMMAND
 from guard_gateway.screening.secrets import redact
 from guard_gateway.settings import Settings
 from guard_gateway.store import holds
@@ -102,7 +103,8 @@ def _hold(
     action: Action, binding: str, decision: Decision, config: Config, store: Store | None
 ) -> Decision:
     stage = "headless" if decision.stage == "rules" else decision.stage
-    if store is None:
+    # Nobody can review a command that is too long for guard, and it would fill the store.
+    if store is None or len(action.command.encode(errors="replace")) > MAX_COMMAND:
         return replace(decision, verdict=Verdict.DENY, stage=stage)
     shown = holds.Shown(redact(whole_call(action)), action.cwd, decision.reason)
     key = (

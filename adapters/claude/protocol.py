@@ -6,7 +6,6 @@ a mod knows added. So one decoder serves both, and only the replies differ.
 
 import json
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -16,10 +15,9 @@ from guard_gateway.adapters.claude import replies
 from guard_gateway.adapters.claude.places import HOST
 from guard_gateway.adapters.claude.results import texts_of
 from guard_gateway.adapters.claude.tools import describe
-from guard_gateway.config.errors import PayloadError
 from guard_gateway.contract import Caller, Reply
 from guard_gateway.events import Answer, Event, Outcome, Prompt, Result, Start
-from guard_gateway.payload import maybe, need
+from guard_gateway.payload import as_folder, maybe, need
 
 
 def decode(payload: Mapping[str, Any], caller: Caller) -> Event | None:
@@ -86,9 +84,7 @@ def _entry(payload: Mapping[str, Any]) -> str:
 
 
 def _cwd(payload: Mapping[str, Any], caller: Caller) -> str:
-    cwd = maybe(payload, "cwd", "")
-    if not cwd.isprintable() and re.search("[\0\ud800-\udc7f\udd00-\udfff]", cwd):
-        raise PayloadError("the field `cwd` is not a path")
+    cwd = as_folder(maybe(payload, "cwd", ""))
     return os.path.join(caller.cwd, cwd) if cwd else caller.cwd
 
 

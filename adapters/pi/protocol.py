@@ -14,7 +14,7 @@ from guard_gateway.config.errors import PayloadError
 from guard_gateway.contract import Caller, Reply
 from guard_gateway.decision import Decision, Verdict
 from guard_gateway.events import Answer, Event, Outcome, Prompt, Result, Screened
-from guard_gateway.payload import maybe, need, strings_in, with_strings
+from guard_gateway.payload import as_folder, maybe, need, strings_in, with_strings
 from guard_gateway.terminal import visible
 
 HOST = "pi"
@@ -38,7 +38,7 @@ def decode_call(payload: Mapping[str, Any], caller: Caller) -> Action:
     name, given = need(payload, "toolName", str), need(payload, "input", dict)
     context, tool = need(payload, "context", dict), maybe(payload, "tool", dict[str, Any]())
     # Never `input.cwd`: extra keys reach the hook, and the tool ignores them.
-    here = Caller(need(context, "cwd", str), caller.home, caller.env)
+    here = Caller(as_folder(need(context, "cwd", str)), caller.home, caller.env)
     fields = {"tool": name, **describe(name, given, maybe(tool, "builtin", True), here)}
     return Action(
         **fields,

@@ -10,7 +10,7 @@ from guard_gateway.adapters.vscode.tools import describe
 from guard_gateway.contract import Caller, Reply
 from guard_gateway.decision import Decision, Verdict
 from guard_gateway.events import Event, Outcome, Result, Screened
-from guard_gateway.payload import maybe, need
+from guard_gateway.payload import as_folder, maybe, need
 from guard_gateway.terminal import one_line, visible
 
 BEFORE, AFTER, FAILED = "PreToolUse", "PostToolUse", "PostToolUseFailure"
@@ -48,7 +48,8 @@ def decode(payload: Mapping[str, Any], caller: Caller) -> Event | None:
 def _here(payload: Mapping[str, Any], caller: Caller) -> Caller:
     """A window with no folder open sends no `cwd`."""
     cwd = payload.get("cwd")
-    return Caller(cwd if isinstance(cwd, str) and cwd else caller.cwd, caller.home, caller.env)
+    folder = as_folder(cwd) if isinstance(cwd, str) and cwd else caller.cwd
+    return Caller(folder, caller.home, caller.env)
 
 
 def _action(payload: Mapping[str, Any], caller: Caller) -> Action:

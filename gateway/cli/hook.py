@@ -3,8 +3,8 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from guard_gateway.limits import MAX_PAYLOAD
 from guard_gateway.server.direct import answer
+from guard_gateway.server.guard_client import read_payload
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -12,11 +12,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    payload = sys.stdin.buffer.read(MAX_PAYLOAD + 1)
-    # A host that cannot finish writing may take that for a crash, and run the call.
-    while sys.stdin.buffer.read(1 << 16):
-        pass
-    reply = answer(args.folders, args.host, payload)
+    reply = answer(args.folders, args.host, read_payload())
     sys.stdout.buffer.write(reply.stdout.encode(errors="backslashreplace"))
     sys.stderr.write(reply.stderr)
     return reply.code

@@ -11,18 +11,18 @@ from guard_gateway.config.folders import Folders
 from guard_gateway.limits import CLIENT_DEADLINE
 from guard_gateway.server.protocol import HUNG, LATE, TAKEN, unpack_reply
 
-# Seconds that the client waits for a server to take its request.
-_WAITED = 5
 
+def recover(reply: bytes, payload: bytes, relay: Callable[[str], bytes], started: float) -> bytes:
+    """A whole reply, given the server's broken one. `relay` sends the request to a socket again.
 
-def recover(reply: bytes, payload: bytes, relay: Callable[[str], bytes]) -> bytes:
-    """A whole reply, given the server's broken one. `relay` sends the request to a socket again."""
+    The deadline counts from `started`, so that what the server used up is not granted twice.
+    """
     gc.disable()  # This process is about to end, and loading guard makes no garbage.
     from guard_gateway.server.control import start_server
 
     client, host, config, state = sys.argv[:4]
     folders = Folders(Path(config), Path(state))
-    deadline = time.monotonic() + CLIENT_DEADLINE - _WAITED
+    deadline = started + CLIENT_DEADLINE
     # A server that died with the request in hand may have died of it, so only try an empty reply.
     if not reply and start_server(folders, client):
         reply = relay(str(folders.socket))

@@ -5,6 +5,7 @@ relays bytes. `protocol.py` describes them; `fallback.py` does the rest.
 """
 
 import sys
+import time
 
 
 def relay(header: bytes, payload: bytes, path: str) -> bytes:
@@ -31,11 +32,27 @@ def relay(header: bytes, payload: bytes, path: str) -> bytes:
     return reply
 
 
-def main() -> int:
-    stdin = sys.stdin.buffer
-    payload = stdin.read((32 << 20) + 1)
-    while stdin.read(1 << 16):
+def read_payload() -> bytes:
+    """Stdin, up to just past the limit. If it is still open after five seconds, what has come."""
+    data = bytearray()
+    alarm = __import__("_signal")
+    try:
+        if sys.platform != "win32":
+            alarm.signal(alarm.SIGALRM, alarm.default_int_handler)
+            alarm.alarm(5)
+        with open(0, "rb", 0, closefd=False) as stdin:
+            # A host that cannot finish writing may take that for a crash, and run the call.
+            while more := stdin.read(1 << 16):
+                data += more[: (32 << 20) + 1 - len(data)]
+    except (KeyboardInterrupt, OSError):
         pass
+    if sys.platform != "win32":
+        alarm.alarm(0)
+    return bytes(data)
+
+
+def main() -> int:
+    started, payload = time.monotonic(), read_payload()
     header = reply = b""
     if sys.platform != "win32":
         import posix
@@ -48,24 +65,16 @@ def main() -> int:
         header = b"\0".join((words, cwd, *map(b"=".join, posix.environ.items())))
         reply = relay(header, payload, sys.argv[3] + "/run/guard.sock")
     if reply[:1] != b"+" or len(reply) != 10 + int.from_bytes(reply[2:6]):
-        try:
-            import os
-            import site
+        import os
+        import site
 
-            site.main()
-            folder = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
-            if folder not in sys.path and os.path.isdir(folder + "/guard_gateway"):
-                site.addsitedir(folder)  # `pip install --user`, which -I hides
-            from guard_gateway.server.fallback import recover
+        site.main()
+        folder = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
+        if folder not in sys.path and os.path.isdir(folder + "/guard_gateway"):
+            site.addsitedir(folder)  # `pip install --user`, which -I hides
+        from guard_gateway.server.fallback import recover
 
-            reply = recover(reply, payload, lambda path: relay(header, payload, path))
-        except BaseException as error:
-            sys.stderr.write(
-                f"guard cannot start ({type(error).__name__}), so this call was blocked. To "
-                "recover, install guard again and run `guard setup`, or delete guard's hook"
-                f"{''.join(': ' + each for each in sys.argv[4:])}\n"
-            )
-            return 2
+        reply = recover(reply, payload, lambda path: relay(header, payload, path), started)
     split = 10 + int.from_bytes(reply[6:10])
     sys.stdout.buffer.write(reply[10:split])
     sys.stderr.buffer.write(reply[split:])
@@ -73,7 +82,15 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    code = main()
+    try:
+        code = main()
+    except BaseException as error:
+        code = 2
+        sys.stderr.write(
+            f"guard cannot start ({type(error).__name__}), so this call was blocked. To recover, "
+            "install guard again and run `guard setup`, or delete guard's hook"
+            f"{''.join(': ' + each for each in sys.argv[4:])}\n"
+        )
     sys.stdout.flush()
     sys.stderr.flush()
     # Tearing the interpreter down would take longer than the call did.

@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from guard_gateway.config.folders import Folders
+from guard_gateway.failure import LimitError
 from guard_gateway.hook import respond
 from guard_gateway.launcher import isolation_flags
 from guard_gateway.limits import CLIENT_DEADLINE, DECISION_DEADLINE
@@ -97,11 +98,14 @@ class Server:
                 input=b"\n".join((header, request.payload)),
                 stdout=subprocess.PIPE,
                 timeout=DECISION_DEADLINE,
+                check=True,
             ).stdout
         except subprocess.TimeoutExpired:
-            return packed(
-                respond(self._pipeline, request.host, request.payload, caller, too_slow())
-            )
+            error = too_slow()
+        except subprocess.CalledProcessError:
+            # The client must not try it too: if that were killed, the host would run the call.
+            error = LimitError("The call took more memory than there is. Make it in parts.")
+        return packed(respond(self._pipeline, request.host, request.payload, caller, error))
 
     def _leave(self) -> None:
         """Stop taking calls. Those that are queued or under way are still answered."""

@@ -25,6 +25,7 @@ class Store:
         self._lock = threading.RLock()
         self._db: sqlite3.Connection | None = None
         self._inode: int | None = None
+        self._impatient_until = 0.0
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
@@ -45,7 +46,7 @@ class Store:
             if db.in_transaction:
                 yield db
                 return
-            db.execute("BEGIN IMMEDIATE")
+            self._begin(db)
             try:
                 yield db
                 db.execute("COMMIT")
@@ -60,6 +61,18 @@ class Store:
                 self._db.close()
             self._db = None
 
+    def _begin(self, db: sqlite3.Connection) -> None:
+        if self._impatient_until:
+            db.execute(f"PRAGMA busy_timeout = {int(self._patience() * 1000)}")
+        db.execute("BEGIN IMMEDIATE")
+        if self._impatient_until:
+            db.execute(f"PRAGMA busy_timeout = {int(PATIENCE * 1000)}")
+            self._impatient_until = 0
+
+    def _patience(self) -> float:
+        """Once one call has waited in vain, those queued behind it do not each wait as long."""
+        return PATIENCE / 100 if time.monotonic() < self._impatient_until else PATIENCE
+
     def _connection(self) -> sqlite3.Connection:
         if self._db is not None and (self._db.in_transaction or self._inode == self._identify()):
             return self._db
@@ -69,9 +82,10 @@ class Store:
         with suppress(FileExistsError):
             os.close(os.open(self._name, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
         self._inode = self._identify()
-        db = sqlite3.connect(self._name, PATIENCE, isolation_level=None, check_same_thread=False)
+        patience = self._patience()
+        db = sqlite3.connect(self._name, patience, isolation_level=None, check_same_thread=False)
         try:
-            _prepare(db)
+            _prepare(db, patience)
         except BaseException:
             db.close()
             raise
@@ -87,6 +101,7 @@ class Store:
     def _translate(self, error: sqlite3.Error | OSError) -> StoreError:
         code = getattr(error, "sqlite_errorname", "")
         if code.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
+            self._impatient_until = time.monotonic() + PATIENCE
             return self._locked()
         if code.startswith(_CORRUPT):
             return self._set_aside()
@@ -118,9 +133,9 @@ class Store:
         )
 
 
-def _prepare(db: sqlite3.Connection) -> None:
+def _prepare(db: sqlite3.Connection, patience: float) -> None:
     db.row_factory = sqlite3.Row
-    give_up = time.monotonic() + PATIENCE
+    give_up = time.monotonic() + patience
     while True:
         try:
             db.execute("PRAGMA journal_mode = WAL")

@@ -96,7 +96,7 @@ def test_headless_allow_does_not_cover_a_limit(world, pipeline):
     world.configure('headless = "allow"')
     decision = pipeline.judge(call(world, "echo " + "a" * MAX_COMMAND, can_ask=False))
     assert (decision.verdict, decision.rule) == ("deny", "limit")
-    assert decision.held
+    assert not decision.held
 
 
 def test_the_project_is_fixed_when_the_session_starts(world, pipeline):

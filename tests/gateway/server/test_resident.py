@@ -1,6 +1,5 @@
 """The real thin client and server, in their own processes."""
 
-import json
 import os
 import shutil
 import signal
@@ -21,23 +20,7 @@ from guard_gateway.launcher import Launcher
 from guard_gateway.server import direct, fallback, protocol, resident
 from guard_gateway.server.control import ask_server
 from support.calls import HARD, ROUTINE, SOFT
-
-
-def payload(world, command, **more):
-    fields = {
-        "hook_event_name": "PreToolUse",
-        "session_id": "one",
-        "cwd": str(world.project),
-        "permission_mode": "default",
-        "tool_name": "Bash",
-        "tool_input": {"command": command},
-        "tool_use_id": os.urandom(4).hex(),
-    }
-    return json.dumps(fields | more).encode()
-
-
-def verdict_in(stdout):
-    return json.loads(stdout)["hookSpecificOutput"]["permissionDecision"] if stdout else None
+from support.hooking import payload, verdict_in
 
 
 def hook(world, sent, launcher=None, env=None):
@@ -193,7 +176,7 @@ def test_a_decision_that_is_late_asks(world, monkeypatch):
 
 def test_a_server_that_is_late_asks(world, monkeypatch):
     monkeypatch.setattr("sys.argv", list(Launcher.current(world.folders).hook("claude")[3:]))
-    reply = fallback.recover(protocol.LATE, payload(world, ROUTINE), None)
+    reply = fallback.recover(protocol.LATE, payload(world, ROUTINE), None, time.monotonic())
     assert verdict_in(protocol.unpack_reply(reply)[0]) == "ask"
 
 
