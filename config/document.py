@@ -12,7 +12,7 @@ MAX_SIZE = 1 << 20
 UNUSUAL_SPACE = "[\u00a0\u2000-\u200b\u202f\u2060\u3000\ufeff]"
 
 _HEADER = re.compile(r"\s*\[(\[?)([^\]]*)\]")
-_ASSIGNMENT = re.compile(r"""\s*([\w\-."' ]+?)\s*=""")
+_ASSIGNMENT = re.compile(r"""\s*+([\w\-."' ]++)\s*+=""")
 # The TOML parser takes time and memory that grow with the square of a key's parts.
 _ENDLESS_KEY = r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){64}"""
 
@@ -103,7 +103,7 @@ def line_of(text: str, location: Sequence[str | int]) -> int:
                 entries[header[2]] = entries.get(header[2], -1) + 1
                 table.append(entries[header[2]])
         elif assignment := _ASSIGNMENT.match(line[:200]):
-            here = table + _parts(assignment[1])
+            here = table + _parts(assignment[1].rstrip())
         else:
             continue
         shared = min(len(here), len(location))

@@ -19,7 +19,7 @@ _SIGN_IN_KEYS = ("oauth", "auth", "authProviderType", "headersHelper")
 _GUARD_PROGRAM = re.compile(r"(?:.*[/\\])?guard(?:\.exe)?")
 _BARE_GAP = re.compile(r"\s*,\s*")
 _LIST_TAIL = re.compile(r"\s*,| ")
-_COMMENT = re.compile(r"//[^\r\n]*\r?\n?|/\*.*?\*/", re.DOTALL)
+_COMMENT = re.compile(r"//[^\r\n]*\r?\n?|/\*.*?(?:\*/|\Z)", re.DOTALL)
 
 
 class Unsuitable(Exception):

@@ -129,7 +129,7 @@ class Ledger:
         detail: str = "",
         text: str | None = None,
     ) -> None:
-        self.spend()
+        self.spend(1 + (len(sources) >> 3))
         self.reported.append(kind)
         marks = frame.traits.union(traits)
         if frame.settled:

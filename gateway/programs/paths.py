@@ -43,9 +43,11 @@ class Place(NamedTuple):
 def locate(ledger: Ledger, frame: Frame, word: Value, *, follow: bool = True) -> list[Place]:
     """The places that `word` names. For a glob, the pattern comes first, then what it matches."""
     text = word.text
-    ledger.spend((len(text) >> 6) + ((frame.cwd or "").count("/") >> 4))
+    ledger.spend(len(text) >> 6)
     if len(text) > MAX_PATH and len(text := os.path.normpath(text)) > MAX_PATH:
         return [Place(text[:MAX_PATH], frozenset({Trait.UNRESOLVED}))]
+    # Each folder above a path is looked up by its whole name.
+    ledger.spend((text.count("/") + (frame.cwd or "").count("/")) ** 2 >> 10)
     if frame.away:
         return [Place(text, frame.traits | (frozenset() if word.known else {Trait.UNRESOLVED}))]
     if not word.known:

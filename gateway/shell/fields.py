@@ -8,7 +8,7 @@ from guard_gateway.shell.values import concatenate, unknown, with_text
 DEFAULT_SEPARATORS = " \t\n"
 _WILDCARD = re.compile(r"[*?]|[+@!]\(")
 _EXCEPT = re.compile(r"!\([^()]*+\)")
-_KNOWN_WORDS = re.compile(r"[^$`]*[ \t\n](?=[^$`]*[$`])")
+_KNOWN_WORDS = re.compile(r"(?=[^$`]*+[$`])[^$`]*[ \t\n]")
 
 
 def has_wildcard(text: str) -> bool:

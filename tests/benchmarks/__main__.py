@@ -6,7 +6,16 @@ import sys
 
 from benchmarks.workload import read_commands
 
-PARTS = ("processes", "decisions", "growth", "memory", "proxy", "secret_scan")
+PARTS = (
+    "processes",
+    "decisions",
+    "growth",
+    "hostile",
+    "patterns",
+    "memory",
+    "proxy",
+    "secret_scan",
+)
 
 parser = argparse.ArgumentParser(prog="tox -e bench --", description=__doc__)
 parser.add_argument("commands", help='a file of JSON lines, each {"command": "..."}')

@@ -126,7 +126,7 @@ class _Reader:
 
 
 def _is_switch(word: Value) -> bool:
-    return bool(re.fullmatch(r"(?:/-?(?:[A-Za-z]|min|max|wait)(?::\S*)?)+", word.text, re.I))
+    return bool(re.fullmatch(r"(?:/-?(?:[A-Za-z]|min|max|wait)(?::\S*+)?)+", word.text, re.I))
 
 
 def _value(word: str) -> Value:

@@ -26,7 +26,7 @@ _INTERPOLATION = {
 }
 _PERL_QUOTE = re.compile(r"(q[qwxr]?|m|s|tr|y)([^\w\s,;)=]|=(?!>))")
 _RUBY_QUOTE = re.compile(r"%([xqQwr]?)([(\[{<|!])")
-_REGEX = re.compile(r"/(?:[^/\\\[\n]++|\\.|\[(?:[^\]\\\n]++|\\.){0,200}+\]|\[)*+/?")
+_REGEX = re.compile(r"/(?:[^/\\\[\n]++|\\.|\[(?:[^\]\\\n]|\\.){0,200}+\]|\[)*+/?")
 _FLAGS = re.compile(r"[a-z]*+")
 _BEFORE_REGEX = frozenset(
     {"return", "if", "unless", "while", "and", "or", "not", "split", "grep", "print", "when"}
