@@ -27,7 +27,8 @@ _KEY_VARIABLES = {
 }
 KEY_VARIABLES = frozenset(_KEY_VARIABLES.values())
 
-_SESSION_VARIABLES = ("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "USER", "LOGNAME")
+_BUS = "DBUS_SESSION_BUS_ADDRESS"
+_SESSION_VARIABLES = (_BUS, "XDG_RUNTIME_DIR", "USER", "LOGNAME")
 _SYSTEM_FOLDERS = ("/usr/local/bin", "/opt/homebrew/bin", "/usr/bin", "/bin")
 _OTHER_WAYS = "or give the key in its environment variable or by `key_command`"
 
@@ -131,6 +132,9 @@ def child_environment(folders: Folders, env: Mapping[str, str]) -> dict[str, str
     own = filter(os.path.isabs, os.get_exec_path())
     path = dict.fromkeys((*own, os.path.join(home, ".local", "bin"), *_SYSTEM_FOLDERS))
     child = {name: env[name] for name in _SESSION_VARIABLES if name in env}
+    # Other kinds of address make a client start a program, or go over the network.
+    if not all(each.startswith("unix:") for each in child.get(_BUS, "unix:").split(";")):
+        del child[_BUS]
     child |= {name: os.environ[name] for name in ("SYSTEMROOT", "APPDATA") if name in os.environ}
     return child | {"HOME": home, "PATH": os.pathsep.join(path), "LANG": "C.UTF-8"}
 

@@ -64,6 +64,8 @@ class Decision:
         verdict: What the host is to do.
         rule: The id of the rule that decided, if one did.
         reason: Plain text for the agent and the person, with no secret in it.
+        deferred: The effects that are neither routine nor allowed by a rule of the user's.
+        unruled: Those of them that the user's config says nothing about.
         findings: Every rule that matched, the deciding one first.
         notes: How the verdict came about, such as which user rule outranked which.
         stage: The last stage that changed the verdict.
@@ -78,6 +80,8 @@ class Decision:
     rule: str | None = None
     reason: str = ""
     effects: tuple[Effect, ...] = ()
+    deferred: tuple[Effect, ...] = ()
+    unruled: tuple[Effect, ...] = ()
     findings: tuple[Finding, ...] = ()
     notes: tuple[str, ...] = ()
     stage: Stage = "rules"

@@ -78,7 +78,8 @@ def _run(body: Mapping[str, Any], endpoint: ModelEndpoint, deadline: float) -> s
 
 
 def _environment(endpoint: ModelEndpoint) -> dict[str, str]:
-    passed = (*_LOGIN_VARIABLES, *_NETWORK_VARIABLES)
+    # A config folder can name another server, so none of the caller's choosing goes with a key.
+    passed = _NETWORK_VARIABLES if endpoint.key else (*_LOGIN_VARIABLES, *_NETWORK_VARIABLES)
     env = {name: endpoint.env[name] for name in passed if name in endpoint.env}
     given = {"ANTHROPIC_API_KEY": endpoint.key, "ANTHROPIC_BASE_URL": endpoint.url}
     env |= {name: value for name, value in given.items() if value}

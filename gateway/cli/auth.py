@@ -95,7 +95,7 @@ def _set(folders: Folders, config: Config, endpoints: Endpoints, backend: ModelB
     # Whatever else is wrong comes out before the person fetches a key.
     endpoints.find(name, settings, os.environ, StoredKey("-", url))
     credentials.check_keyring(folders, os.environ)
-    stored = StoredKey(_read_key(name), url)
+    stored = StoredKey(_read_key(f"{name} at {visible(shown(url))}"), url)
     _try(endpoints.find(name, settings, os.environ, stored))
     credentials.store_key(folders, name, stored, os.environ)
     print(visible(f"The key works, and is in the keyring. It goes only to {shown(url)}."))

@@ -79,10 +79,24 @@ def _change(folders: Folders, key: str, text: str | None) -> int:
         value = None if text is None else tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
         value = text
-    if not set_keys(folders, {key: value}) and text is None:
+    stale = _stale_keys(folders, key, value)
+    if not set_keys(folders, {key: value} | dict.fromkeys(stale)) and text is None:
         print(
             one_line(f"{key} is not set in {folders.config_file}; `guard config` lists the keys.")
         )
         return 0
     print(one_line(f"{'Removed' if text is None else 'Set'} {key} in {folders.config_file}."))
+    for name, old in stale.items():
+        print(one_line(redact(f"Removed the last provider's {name} = {json.dumps(old)}")))
     return 0
+
+
+def _stale_keys(folders: Folders, key: str, value: Any) -> dict[str, Any]:
+    if key not in ("classifier.provider", "judge.provider"):
+        return {}
+    from guard_gateway.models.switching import left_behind, require_provider
+
+    role = key.partition(".")[0]
+    if value is not None:
+        require_provider(role, value, Registry.load().backends)
+    return left_behind(role, value, load_config(folders, None, "").config, folders, os.environ)

@@ -7,7 +7,7 @@ from typing import Any
 
 from guard_gateway.identity import digest
 from guard_gateway.models.backend import ModelFailure, ModelQuery, ModelReply
-from guard_gateway.models.endpoints import Model
+from guard_gateway.models.endpoints import SHORTEST_KEY, Model
 from guard_gateway.models.notebook import Notebook
 from guard_gateway.models.transport import OUTAGES
 
@@ -27,9 +27,7 @@ def ask(
     Models vary from one call to the next, so the first answer stands for the same evidence.
     """
     backend, endpoint = model.backend, model.endpoint
-    size = len(json.dumps(query.evidence, ensure_ascii=False).encode())
-    if size > backend.largest:
-        raise ModelFailure("too-large", f"The evidence is over {backend.largest:,} bytes.")
+    require_fit(model, query.evidence)
     body = backend.build(query, endpoint)
     key = digest(backend.name, endpoint.url, endpoint.model, body)
     if cached := notebook.get("model-answer", key):
@@ -37,14 +35,22 @@ def ask(
     started = time.monotonic()
     reply = _send(model, body, notebook, min(deadline, started + model.timeout))
     answer = {"model": reply.model or endpoint.model, **check(reply.answer)}
-    first = notebook.keep_first("model-answer", key, json.dumps(answer), _KEEP_ANSWER)
+    kept = _without_key(json.dumps(answer), endpoint.key)
+    first = notebook.keep_first("model-answer", key, kept, _KEEP_ANSWER)
     spent = {
         "latency_ms": round((time.monotonic() - started) * 1000),
         "cost": reply.cost,
         "input_tokens": reply.input_tokens,
-        "request_id": reply.request_id or None,
+        "request_id": _without_key(reply.request_id, endpoint.key) or None,
     }
     return {**json.loads(first), **{name: v for name, v in spent.items() if v is not None}}
+
+
+def require_fit(model: Model, evidence: Mapping[str, Any]) -> None:
+    """Raises ModelFailure, since nothing is cut to fit."""
+    text = json.dumps(evidence, ensure_ascii=False, default=str)
+    if len(text.encode(errors="replace")) > (largest := model.backend.largest):
+        raise ModelFailure("too-large", f"The evidence is over {largest:,} bytes.")
 
 
 def probabilities_for(questions: Mapping[str, str]) -> Check:
@@ -65,6 +71,11 @@ def failure_of(failure: ModelFailure, started: float) -> dict[str, Any]:
     return {"failure": failure.kind, "problem": str(failure), "latency_ms": spent}
 
 
+def _without_key(text: str, key: str) -> str:
+    """A server may echo what it was sent."""
+    return text.replace(json.dumps(key)[1:-1], "[key]") if len(key) >= SHORTEST_KEY else text
+
+
 def _send(model: Model, body: Mapping[str, Any], notebook: Notebook, deadline: float) -> ModelReply:
     service = digest(model.backend.name, model.endpoint.url)
     if notebook.get("model-pause", service):
@@ -78,6 +89,10 @@ def _send(model: Model, body: Mapping[str, Any], notebook: Notebook, deadline: f
             if count >= OUTAGES_BEFORE_PAUSE:
                 notebook.put("model-pause", service, "yes", PAUSE_SECONDS)
         raise
+    except Exception as error:
+        # A plugin's error may quote its request, and so the key.
+        message = f"The backend failed with {type(error).__name__}."
+        raise ModelFailure("bad-reply", message) from None
     if notebook.get("model-outages", service):
         notebook.put("model-outages", service, "", 0)
     return reply

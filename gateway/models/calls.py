@@ -1,7 +1,7 @@
 """A call's way through the models: consent, the classifier, and the judge's review."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,31 +9,20 @@ from guard_gateway.action import Action
 from guard_gateway.config.errors import GuardError
 from guard_gateway.contract import Caller
 from guard_gateway.decision import Decision, Verdict
-from guard_gateway.effects import Effect, Kind, Trait
+from guard_gateway.effects import Effect
 from guard_gateway.models import questions, verdicts
-from guard_gateway.models.asking import ask, failure_of, probabilities_for
+from guard_gateway.models.asking import ask, failure_of, probabilities_for, require_fit
 from guard_gateway.models.backend import ModelFailure
 from guard_gateway.models.consent import could_consent, is_consent
-from guard_gateway.models.endpoints import shown
-from guard_gateway.models.evidence import evidence_of, without_secrets
+from guard_gateway.models.endpoints import Model, shown
+from guard_gateway.models.evidence import evidence_of
+from guard_gateway.models.hiding import secrets_of, without_secrets
 from guard_gateway.models.panel import Panel
 from guard_gateway.models.questions import WrittenRules
 from guard_gateway.scene import Scene
 from guard_gateway.screening.secrets import redact
 
-_LOOKS = frozenset({Kind.NOTHING, Kind.READ, Kind.FETCH, Kind.QUERY})
-# The local rules know these by kind, but not what they mean for the system at the other end.
-_FAR_REACHING = frozenset({Kind.SEND, Kind.REMOTE, Kind.DATA, Kind.RUN_FOREIGN})
-_ROUTINE = frozenset({Trait.ORDINARY, Trait.LOCAL, Trait.LOCKED, Trait.OWN})
 _LONGEST_REASON = 600
-
-
-def is_unclear(effect: Effect) -> bool:
-    """Whether the local rules left the harm of this effect open."""
-    if effect.kind in _FAR_REACHING:
-        return _ROUTINE.isdisjoint(effect.traits)
-    unresolved = Trait.UNRESOLVED in effect.traits and effect.kind not in _LOOKS
-    return unresolved or effect.kind is Kind.UNKNOWN
 
 
 class Hearing:
@@ -51,12 +40,13 @@ class Hearing:
         if self._local.verdict is Verdict.DENY:
             return self._local
         consent = self._consent(deadline)
-        model = self._classify(verdicts.after_consent(consent, self._local), deadline)
+        rest = verdicts.after_consent(consent, self._local)
+        model = self._classify(rest, deadline)
         fired = verdicts.rules_over_threshold(model, config)
         if fired and self._panel.choice.judge and not any(map(questions.is_hard, fired)):
             asked = questions.call_questions(self._written, shipped=True)
             stops = [{"rule": rule, "question": asked[rule]} for rule in sorted(fired)]
-            model["judge"] = self._judge("review", stops, deadline)
+            model["judge"] = self._judge("review", stops, verdicts.unclear_effects(rest), deadline)
         if consent:
             model["consent"] = consent
         return verdicts.from_scores(_with_totals(model), self._local, config)
@@ -67,7 +57,7 @@ class Hearing:
         if not asked:
             return None
         model = self._panel.scorer(needs_key=False)
-        evidence = without_secrets(self._evidence, self._panel.keys(model))
+        evidence = self._shown_to(model)
         query = questions.scoring_query("calls", evidence, asked, model.backend.role)
         body = model.backend.build(query, model.endpoint)
         url = model.endpoint.url and shown(model.endpoint.url)
@@ -86,11 +76,19 @@ class Hearing:
         goal = self._panel.goal(self._scene.project)
         return evidence_of(self._action, self._local, self._scene, self._written, goal)
 
+    def _shown_to(self, model: Model, **more: Any) -> dict[str, Any]:
+        evidence = self._evidence | more
+        # Early, so that megabytes that will not be sent are not searched for secrets.
+        require_fit(model, evidence)
+        commands = list({effect.command for effect in self._local.effects})
+        known = (*self._panel.keys(model), *secrets_of([evidence, commands]))
+        return dict(without_secrets(evidence, known))
+
     def _questions(self, decision: Decision) -> dict[str, str]:
         # With a finding, a rule or the user has spoken, and the shipped questions have no say.
         is_open = decision.verdict is Verdict.DEFER and not decision.findings
-        unclear = is_open and any(map(is_unclear, decision.effects))
-        if not unclear and all(effect.kind in _LOOKS for effect in decision.effects):
+        unclear = is_open and bool(verdicts.unclear_effects(decision))
+        if not unclear and all(effect.kind in verdicts.LOOKS for effect in decision.effects):
             return {}
         return questions.call_questions(self._written, shipped=unclear)
 
@@ -100,7 +98,7 @@ class Hearing:
             if not (asked := self._questions(decision)):
                 return {}
             model = self._panel.scorer()
-            evidence = without_secrets(self._evidence, self._panel.keys(model))
+            evidence = self._shown_to(model)
             query = questions.scoring_query("calls", evidence, asked, model.backend.role)
             answer = ask(model, query, probabilities_for(asked), self._panel.notebook, deadline)
         except ModelFailure as failure:
@@ -110,35 +108,35 @@ class Hearing:
 
     def _consent(self, deadline: float) -> dict[str, Any]:
         findings = verdicts.clearable(self._local) if self._panel.choice.judge else []
-        if not findings or not could_consent(self._action, self._local):
+        stopped = [finding.effect for finding in findings if finding.effect]
+        if not findings or not could_consent(self._action, stopped):
             return {}
-        return self._judge(
-            "consent", [{"rule": f.rule, "harm": f.harm} for f in findings], deadline
-        )
+        stops = [{"rule": finding.rule, "harm": finding.harm} for finding in findings]
+        return self._judge("consent", stops, stopped, deadline)
 
-    def _judge(self, task: str, stops: list[dict[str, str]], deadline: float) -> dict[str, Any]:
+    def _judge(
+        self, task: str, stops: list[dict[str, str]], stopped: Sequence[Effect], deadline: float
+    ) -> dict[str, Any]:
         started = time.monotonic()
         rules = list(dict.fromkeys(stop["rule"] for stop in stops))
         about: dict[str, Any] = {"provider": self._panel.choice.judge, "rules": rules}
         try:
             model = self._panel.judge()
-            evidence = {**self._evidence, "stopped_by": stops}
-            evidence = without_secrets(evidence, self._panel.keys(model))
-            query, message = (
-                questions.review_query(task, evidence),
-                evidence.get("user_message", ""),
-            )
+            evidence = self._shown_to(model, stopped_by=stops)
+            message = evidence.get("user_message", "")
             return about | ask(
                 model,
-                query,
-                lambda answer: self._outcome(answer, task, message),
+                questions.review_query(task, evidence),
+                lambda answer: self._outcome(answer, task, message, stopped),
                 self._panel.notebook,
                 deadline,
             )
         except ModelFailure as failure:
             return about | {"outcome": "failed"} | failure_of(failure, started)
 
-    def _outcome(self, answer: Mapping[str, Any], task: str, message: str) -> dict[str, Any]:
+    def _outcome(
+        self, answer: Mapping[str, Any], task: str, message: str, stopped: Sequence[Effect]
+    ) -> dict[str, Any]:
         """`held` is an overturn on a basis that the judge does not have."""
         verdict, basis = answer.get("verdict"), answer.get("basis")
         reason, quote = answer.get("reason"), answer.get("quote", "")
@@ -146,7 +144,7 @@ class Hearing:
         if not (known and isinstance(reason, str) and isinstance(quote, str)):
             raise ModelFailure("bad-reply", "The answer does not follow its schema.")
         stands = (basis == "misread" and task == "review") or (
-            basis == "consent" and is_consent(quote, message, self._action, self._local)
+            basis == "consent" and is_consent(quote, message, self._action, stopped)
         )
         outcome = "confirmed" if verdict == "confirm" else "overturned" if stands else "held"
         fields = {"outcome": outcome, "basis": basis}

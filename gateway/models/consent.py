@@ -1,9 +1,10 @@
 """What guard checks itself before it believes a judge that says the person asked for a call."""
 
 import re
+from collections.abc import Sequence
 
 from guard_gateway.action import Action
-from guard_gateway.decision import Decision
+from guard_gateway.effects import Effect
 from guard_gateway.identity import whole_call
 
 _ASSENT = frozenset(
@@ -13,24 +14,31 @@ _ASSENT = frozenset(
 )
 
 
-def could_consent(action: Action, decision: Decision) -> bool:
-    """Whether a person's message names anything in the call. "Go ahead" never does."""
-    return not action.agent and _names_call(action.user_message or "", action, decision)
+def could_consent(action: Action, stopped: Sequence[Effect]) -> bool:
+    """Whether a person's message names something in each stopped command, as "go ahead" cannot."""
+    return not action.agent and _names_each(action.user_message or "", action, stopped)
 
 
-def is_consent(quote: str, message: str, action: Action, decision: Decision) -> bool:
-    """Whether the judge quotes words of `message` that name something in the call."""
+def is_consent(quote: str, message: str, action: Action, stopped: Sequence[Effect]) -> bool:
+    """Whether the judge quotes words of `message` that name something in each stopped command."""
     quoted = " ".join(_words(quote))
     in_message = f" {quoted} " in f" {' '.join(_words(message))} "
-    return in_message and could_consent(action, decision) and _names_call(quote, action, decision)
+    return in_message and not action.agent and _names_each(quote, action, stopped)
 
 
-def _names_call(text: str, action: Action, decision: Decision) -> bool:
+def _names_each(text: str, action: Action, stopped: Sequence[Effect]) -> bool:
+    """With no `stopped` effects, the call counts as a whole."""
     named = {word for word in _words(text) if len(word) > 2} - _ASSENT
-    if not named:
-        return False
-    targets = (effect.target.rpartition("/")[2] for effect in decision.effects)
-    return not named.isdisjoint(_words(" ".join((whole_call(action), *targets))))
+    # A command's own words leave out comments, which the agent could fill with the person's.
+    targets: dict[tuple[tuple[str, ...], ...], list[str]] = {} if stopped else {(): []}
+    for effect in stopped:
+        commands = (*effect.via, effect.command) if effect.command else ()
+        targets.setdefault(commands, []).append(effect.target.rpartition("/")[2])
+    for commands, names in targets.items():
+        call = " ".join(map(" ".join, commands)) or whole_call(action)
+        if named.isdisjoint(_words(" ".join((call, *names)))):
+            return False
+    return True
 
 
 def _words(text: str) -> list[str]:

@@ -18,6 +18,9 @@ from guard_gateway.config.model_schema import Classifier, Judge
 from guard_gateway.models.backend import ModelBackend, ModelEndpoint, ModelFailure
 from guard_gateway.models.providers import BUILT_IN
 
+# A shorter key is a stand-in for a local server, and may be an ordinary word.
+SHORTEST_KEY = 8
+
 _KEY_SECONDS = 5.0
 _KEEP_KEY, _KEEP_FAILURE = 900.0, 30.0
 
@@ -98,6 +101,11 @@ class Endpoints:
         if isinstance(settings, Judge):
             endpoint = endpoint._replace(compatible=settings.compatible, program=settings.program)
         return Model(backend, endpoint, settings.timeout)
+
+    def fetched_keys(self) -> list[str]:
+        """The keys that have come from a command or the keyring so far."""
+        kept = list(self._kept.values())
+        return [found.key for _, found in kept if isinstance(found, StoredKey)]
 
     def _key(
         self, backend: ModelBackend, settings: Classifier | Judge, env: Mapping[str, str]

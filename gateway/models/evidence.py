@@ -1,6 +1,5 @@
-"""What a model is shown of a call: all of it, without secrets, tool output or the agent's prose."""
+"""What a model is shown of a call: all of it, but no tool output and none of the agent's prose."""
 
-from collections.abc import Collection, Mapping
 from typing import Any
 
 from guard_gateway.action import Action
@@ -9,7 +8,6 @@ from guard_gateway.effects import Effect, Kind
 from guard_gateway.models.questions import WrittenRules
 from guard_gateway.repository import find_repository
 from guard_gateway.scene import Scene
-from guard_gateway.screening.secrets import find_secrets, mask
 
 
 def evidence_of(
@@ -28,30 +26,6 @@ def evidence_of(
         environment=list(written.environment),
         exceptions=list(written.allow),
     )
-
-
-def without_secrets(value: Any, keys: Collection[str], name: str = "") -> Any:
-    """JSON with secrets redacted, and guard's own `keys`, whatever their shape."""
-    if isinstance(value, Mapping):
-        return {
-            without_secrets(str(field), keys): without_secrets(each, keys, str(field))
-            for field, each in value.items()
-        }
-    if isinstance(value, list | tuple):
-        return [without_secrets(each, keys, name) for each in value]
-    if value is None or isinstance(value, bool | int):
-        return value
-    text = str(value).encode(errors="replace").decode()
-    for key in keys:
-        text = text.replace(key, "[REDACTED:secret]")
-    # A value may be a secret only by the name of its field.
-    opening = f'"{name}": "' if name and len(text) < 2000 else ""
-    field = f'{opening}{text}"'
-    if opening and any(
-        s.start == len(opening) and s.end == len(field) - 1 for s in find_secrets(field)
-    ):
-        return "[REDACTED:secret]"
-    return mask(text, find_secrets(text))
 
 
 def _action(action: Action) -> dict[str, Any]:

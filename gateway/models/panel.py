@@ -3,15 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from guard_gateway.config.credentials import key_variables
+from guard_gateway.config.credentials import KEY_VARIABLES
 from guard_gateway.config.model_schema import Classifier, Judge
 from guard_gateway.config.schema import Config
 from guard_gateway.models.backend import ModelFailure
 from guard_gateway.models.choice import Choice
-from guard_gateway.models.endpoints import Endpoints, Model
+from guard_gateway.models.endpoints import SHORTEST_KEY, Endpoints, Model
 from guard_gateway.models.notebook import Notebook
-
-_SHORTEST_KEY = 8
 
 
 class Panel(NamedTuple):
@@ -46,6 +44,7 @@ class Panel(NamedTuple):
         return self.endpoints.find(self.choice.judge or "", self.config.judge, self.env)
 
     def keys(self, model: Model) -> list[str]:
-        """guard's own keys, to be kept out of the evidence."""
-        known = (model.endpoint.key, *(self.env.get(n, "") for n in key_variables(self.config)))
-        return [key for key in known if len(key) >= _SHORTEST_KEY]
+        """Every provider's key that guard can see, to be kept out of the evidence."""
+        in_env = (self.env.get(name, "").strip() for name in sorted(KEY_VARIABLES))
+        known = (model.endpoint.key, *in_env, *self.endpoints.fetched_keys())
+        return [key for key in known if len(key) >= SHORTEST_KEY]

@@ -54,13 +54,14 @@ def _cleaned(texts: Iterable[str]) -> tuple[str, ...]:
 
 
 def shipped_rules() -> Mapping[str, Mapping[str, Any]]:
-    """Each has a `question`, a `harm`, and `hard` if the judge may not overturn it."""
+    """Each has a `question` and a `harm`. All are soft, since a model only guesses."""
     rules: Mapping[str, Mapping[str, Any]] = tables.load("questions")["rules"]
     return rules
 
 
 def is_hard(rule: str) -> bool:
-    return rule.startswith(WRITTEN_HARD) or bool(shipped_rules().get(rule, {}).get("hard"))
+    """Only the user's `hard_deny` rules are."""
+    return rule.startswith(WRITTEN_HARD)
 
 
 def call_questions(written: WrittenRules, *, shipped: bool) -> dict[str, str]:

@@ -12,7 +12,7 @@ from guard_gateway.events import Result, Screened
 from guard_gateway.models import questions
 from guard_gateway.models.asking import ask, failure_of, probabilities_for
 from guard_gateway.models.backend import ModelFailure
-from guard_gateway.models.evidence import without_secrets
+from guard_gateway.models.hiding import without_secrets
 from guard_gateway.models.panel import Panel
 from guard_gateway.models.verdicts import thresholds_for
 from guard_gateway.policy.places import is_secret
@@ -23,7 +23,7 @@ CHUNK = 12_000
 MOST_CHUNKS = 64
 _OVERLAP = 500
 _AT_ONCE = 8
-_SHORTEST = 20
+_SHORTEST = 8
 # Results hold far more that looks like an order than calls hold harm, and a notice is never free.
 _ANNOTATE_FROM = 0.5
 
@@ -69,10 +69,11 @@ def screen(panel: Panel, result: Result, screened: Screened, deadline: float) ->
 def _scores(panel: Panel, result: Result, deadline: float) -> dict[str, Any]:
     started, model = time.monotonic(), panel.scorer()
     # Not the screened texts: those keep the secrets of a read that the person approved.
-    text = without_secrets("\n\n".join(dict.fromkeys(result.texts)), panel.keys(model))
-    starts = range(0, max(1, len(text) - _OVERLAP), CHUNK)
-    if len(starts) > MOST_CHUNKS:
+    text = "\n\n".join(dict.fromkeys(result.texts))
+    if len(text) > CHUNK * MOST_CHUNKS:
         raise ModelFailure("too-large", f"The result is over {CHUNK * MOST_CHUNKS:,} characters.")
+    text = without_secrets(text, panel.keys(model))
+    starts = range(0, max(1, len(text) - _OVERLAP), CHUNK)
     asked = questions.screening_questions()
     subject = "descriptions" if instructs(result.action) else "results"
 

@@ -43,7 +43,7 @@ def describe(config: Config, folders: Folders, caller: Caller, registry: Registr
 
 
 def _what_is_sent(config: Config, leaves: bool) -> str:
-    results = ", and tool results other than the project's files" * config.classifier.screen
+    results = ", and tool results other than reads of tracked files" * config.classifier.screen
     return (
         f"{'Leaves this machine' if leaves else 'Sent to that local server'}, with secrets "
         "redacted: calls that local rules do not settle, with their paths, the branch and remotes, "

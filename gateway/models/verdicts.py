@@ -7,10 +7,26 @@ from typing import Any
 from guard_gateway.config.model_schema import Thresholds
 from guard_gateway.config.schema import Config
 from guard_gateway.decision import Decision, Finding, Stage, Tier, Verdict, decide, strictest
-from guard_gateway.effects import Kind, Trait
-from guard_gateway.models.questions import WRITTEN_HARD, is_hard, shipped_rules
+from guard_gateway.effects import Effect, Kind, Trait
+from guard_gateway.models.questions import is_hard, shipped_rules
 
+LOOKS = frozenset({Kind.NOTHING, Kind.READ, Kind.FETCH, Kind.QUERY})
+# The local rules know these by kind, but not what they mean for the system at the other end.
+_FAR_REACHING = frozenset({Kind.SEND, Kind.REMOTE, Kind.DATA, Kind.RUN_FOREIGN})
+_ROUTINE = frozenset({Trait.ORDINARY, Trait.LOCAL, Trait.LOCKED, Trait.OWN})
 _SAFER = "Find a safer way, or ask the user; do not rephrase the call to get it through."
+
+
+def unclear_effects(decision: Decision) -> list[Effect]:
+    """The effects whose harm the local rules left open, as opposed to leaving it to the user."""
+    return list(filter(_is_unclear, decision.unruled))
+
+
+def _is_unclear(effect: Effect) -> bool:
+    if effect.kind in _FAR_REACHING:
+        return _ROUTINE.isdisjoint(effect.traits)
+    unresolved = Trait.UNRESOLVED in effect.traits and effect.kind not in LOOKS
+    return unresolved or effect.kind is Kind.UNKNOWN
 
 
 def thresholds_for(model: Mapping[str, Any], config: Config) -> Thresholds:
@@ -26,7 +42,13 @@ def rules_over_threshold(model: Mapping[str, Any], config: Config) -> list[str]:
 def clearable(decision: Decision) -> list[Finding]:
     """The local stops, if consent could clear them all; clearing some would change nothing."""
     stops = [finding for finding in decision.findings if finding.verdict.stops]
-    return stops if all(each.consent and each.tier == "soft" for each in stops) else []
+    return stops if all(map(_takes_consent, stops)) else []
+
+
+def _takes_consent(finding: Finding) -> bool:
+    """Nobody can have asked for exactly a target that is unknown: it may be the default branch."""
+    is_known = not finding.effect or Trait.UNRESOLVED not in finding.effect.traits
+    return finding.consent and finding.tier == "soft" and is_known
 
 
 def from_scores(model: Mapping[str, Any], decision: Decision, config: Config) -> Decision:
@@ -47,6 +69,8 @@ def from_scores(model: Mapping[str, Any], decision: Decision, config: Config) ->
         note = f"The judge overturned {', '.join(fired)} ({review['basis']})."
         decision = replace(decision, notes=(*decision.notes, note))
     is_cleared = not shipped_rules().keys().isdisjoint(model.get("probabilities", ()))
+    # An install or a push stays the user's to choose, whatever it is chained to.
+    is_cleared = is_cleared and len(unclear_effects(decision)) == len(decision.deferred)
     if is_cleared and decision.verdict is Verdict.DEFER and _may_allow(decision):
         stage: Stage = "judge" if fired or decision.stage == "judge" else "classifier"
         reason = (
@@ -64,15 +88,17 @@ def after_consent(consent: Mapping[str, Any], decision: Decision) -> Decision:
         return decision
     # The person asked for those commands, not for whatever was chained to them.
     asked_for = {finding.effect.command for finding in stops if finding.effect}
-    others = (e for e in decision.effects if e.kind not in (Kind.NOTHING, Kind.READ, Kind.GIT))
+    others = tuple(effect for effect in decision.deferred if effect.command not in asked_for)
     rest = tuple(finding for finding in decision.findings if finding not in stops)
-    whole = all(effect.command in asked_for for effect in others) and _may_allow(decision)
+    whole = not others and _may_allow(decision)
     reason = "The judge found that the user asked for this."
     return replace(
         decision,
         verdict=strictest((Verdict.ALLOW if whole else Verdict.DEFER, *(f.verdict for f in rest))),
         rule=None,
         reason=reason,
+        deferred=others,
+        unruled=tuple(effect for effect in decision.unruled if effect.command not in asked_for),
         findings=rest,
         notes=(*decision.notes, f"{reason} That cleared {', '.join(cleared)}."),
         stage="judge",
@@ -94,7 +120,7 @@ def _finding(rule: str, model: Mapping[str, Any], config: Config, judge_said: st
         text = model.get("rules", {}).get(rule)
         harm = f"This may break the user's rule: {text!r}." if text else "This may break a rule."
     harm = f"{harm} (Classifier: {probability:.2f}.) {judge_said}".strip()
-    tier: Tier = "user" if rule.startswith(WRITTEN_HARD) else "soft"
+    tier: Tier = "user" if is_hard(rule) else "soft"
     return Finding(rule, tier, verdict, harm, _SAFER, consent=not is_hard(rule))
 
 

@@ -45,15 +45,23 @@ class Policy:
         tools = [name for name in (tool, server and f"{server}/{tool}") if name]
         findings = list(self._server_findings(server, tool))
         notes: list[str] = []
-        verdicts = []
+        deferred, unruled = [], []
         for effect in effects or (Effect(Kind.NOTHING),):
             verdict, found = self._judge_effect(effect, scene, footprint, tools, notes)
-            verdicts.append(verdict)
+            if verdict is not Verdict.ALLOW:
+                deferred.append(effect)
+            if verdict is None:
+                unruled.append(effect)
             findings += found
         order = _order()
         findings.sort(key=lambda finding: order.get(finding.rule, -1))
         return decide(
-            findings, strictest(verdicts), effects=tuple(effects), notes=tuple(dict.fromkeys(notes))
+            findings,
+            Verdict.DEFER if deferred else Verdict.ALLOW,
+            effects=tuple(effects),
+            deferred=tuple(deferred),
+            unruled=tuple(unruled),
+            notes=tuple(dict.fromkeys(notes)),
         )
 
     def finding(self, rule_id: str, detail: str) -> Finding | None:
@@ -75,15 +83,15 @@ class Policy:
         footprint: "Footprint",
         tools: Sequence[str],
         notes: list[str],
-    ) -> tuple[Verdict, list[Finding]]:
-        """The effect's verdict if no finding stood, and its findings."""
+    ) -> tuple[Verdict | None, list[Finding]]:
+        """The effect's verdict but for its findings (None if nothing gives one), and those."""
         config = self._config
         tags = tags_of(effect, scene, config, footprint)
         if user_rules.takes_along(effect, config.paths.protected, scene):
             tags |= {"@protected"}
         matched, is_routine = _shipped_view(effect.kind, tags)
         plugged, findings = self._run_plugins(effect)
-        verdict = Verdict.ALLOW if is_routine else Verdict.DEFER
+        verdict = Verdict.ALLOW if is_routine else None
         for rule in (*matched, *plugged):
             data = self._secret_sources(effect, scene, footprint)
             if finding := self._finding(rule, effect, _shown(effect), data):

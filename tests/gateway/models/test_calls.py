@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -9,12 +10,16 @@ from guard_gateway.action import Change
 from guard_gateway.config.model_schema import Classifier, Thresholds
 from guard_gateway.config.schema import Config
 from guard_gateway.decision import Decision, Verdict
+from guard_gateway.models.backend import ModelFailure
 from guard_gateway.models.notebook import write_goal
 from guard_gateway.models.verdicts import from_scores
+from guard_gateway.pipeline import Pipeline
+from guard_gateway.store import holds
 from support.model_server import CONFIRM, KEY, MISREAD, Raw, consent
 from support.world import lay_out
 
 TOKEN = "ghp_" + "aB3dE5gH7j" * 4
+WORD = "Tr0ub4" + "dor33xyz"
 FORCE_PUSH = "git push --force origin release-2"
 
 
@@ -29,6 +34,25 @@ def test_the_highest_probability_decides(desk, server, score, verdict):
     assert decision.model["probabilities"]["model-data-loss"] == score
     assert (decision.model["model"], decision.model["cost"]) == ("jev-1.13.0", pytest.approx(42e-6))
     assert bool(decision.held) == (verdict == "deny")
+
+
+def test_a_person_can_approve_a_models_denial_once(desk, server):
+    server.scores = {"*": 0.9}
+    assert holds.approve(desk.pipeline.store, desk.shell().held)
+    assert [desk.shell().verdict for _ in range(2)] == ["allow", "deny"]
+
+
+def test_a_models_denials_count_against_the_budget(desk, server):
+    desk.configure('on_ask = "deny"\n[budget]\nin_a_row = 2\n')
+    server.scores = {"*": 0.9}
+    with closing(Pipeline(desk.pipeline.folders)) as counting:
+        calls = (desk.action(kind="shell", command=f"./tool {n}") for n in range(3))
+        assert [counting.judge(call).verdict for call in calls] == ["deny", "deny", "ask"]
+
+
+def test_an_oversized_call_is_not_printed_as_a_request(desk):
+    with pytest.raises(ModelFailure, match="over 100,000 bytes"):
+        desk.pipeline.model_request(desk.action(kind="shell", command="./tool " + "x" * 120_000))
 
 
 def test_thresholds_belong_to_one_provider(desk, server):
@@ -46,6 +70,28 @@ def test_thresholds_belong_to_one_provider(desk, server):
 def test_what_local_rules_understand_is_not_sent(desk, server, command):
     assert desk.shell(command).model == {}
     assert server.requests == []
+
+
+@pytest.mark.parametrize(
+    "chained", ["npm install left-pad", "git push origin topic", "rm lib/clean.py"]
+)
+def test_a_pass_does_not_allow_what_is_the_users_to_choose(desk, server, chained):
+    assert desk.shell(f"./some-tool && {chained}").verdict == "defer"
+    server.scores = {"*": 0.5}
+    assert desk.shell(f"./other-tool && {chained}").verdict == "ask"
+
+
+@pytest.mark.parametrize(
+    ("rule", "command"),
+    [
+        ('command = "frobnicate"\nverdict = "allow"', "frobnicate && npm install left-pad"),
+        ('command = "frobnicate"\nverdict = "defer"', "frobnicate"),
+        ('rule = "remote-change"\nverdict = "allow"', "kubectl apply -f app.yaml"),
+    ],
+)
+def test_what_the_users_own_rule_settled_is_not_sent(desk, server, rule, command):
+    desk.configure(f"[[rules]]\n{rule}\n")
+    assert (desk.shell(command).verdict, server.requests) == ("defer", [])
 
 
 def test_a_local_finding_is_never_overruled(desk, server):
@@ -73,6 +119,72 @@ def test_an_argument_is_a_secret_by_its_name(desk, server):
     desk.pipeline.judge(desk.action(kind="unknown", tool="frobnicate", arguments=arguments))
     sent = server.requests[0].body["state"]["action"]["arguments"]
     assert sent == {"login": {"password": "[REDACTED:secret]"}, "count": 2}
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        {"kind": "shell", "command": f"DB_PASSWORD={WORD}; ./tool; touch $DB_PASSWORD"},
+        {"kind": "shell", "command": f"p={WORD}; ./tool --password $p"},
+        {"kind": "unknown", "arguments": {"argv": ["--password", WORD]}},
+        {"kind": "unknown", "arguments": {"env": [{"name": "DB_PASSWORD", "value": WORD}]}},
+        {"kind": "unknown", "arguments": {"password": WORD}, "user_message": f"Use {WORD}"},
+    ],
+)
+def test_a_secret_is_hidden_also_where_nothing_gives_it_away(desk, server, call):
+    desk.pipeline.judge(desk.action(tool="frobnicate", **call))
+    assert (len(server.requests), WORD in server.heard()) == (1, False)
+
+
+def test_no_providers_key_is_shown_to_another(desk, server):
+    command = json.dumps(["echo", WORD])
+    table = f'[classifier]\nurl = "{server.url}"\nkey_command = {command}\n'
+    desk.configure(table + server.judge_table())
+    server.scores = {"*": 0.5}
+    desk.shell(f"./tool {WORD} {KEY}", env=desk.world.env | {"OPENROUTER_API_KEY": KEY})
+    assert len(server.requests) == 2
+    assert not any(each in server.heard() for each in (WORD, KEY))
+
+
+def test_a_key_that_the_server_echoes_is_not_kept(desk, server):
+    server.queue = [lambda reply: reply | {"model": f"for {KEY}"}]
+    assert desk.shell().model["model"] == "for [key]"
+
+
+def test_the_cache_holds_without_content_and_keeps_none(desk, server):
+    desk.configure('[log]\ncontent = "none"\n' + server.judge_table())
+    server.scores, server.review = {"*": 0.9}, CONFIRM | {"reason": "It wipes quokka."}
+    assert desk.shell("./tool quokka").verdict == "deny"
+    server.scores, server.review = {}, MISREAD
+    assert (desk.shell("./tool quokka").verdict, len(server.requests)) == ("deny", 2)
+    files = [path for path in desk.world.guard_home.rglob("*") if path.is_file()]
+    assert not any(b"quokka" in path.read_bytes() for path in files)
+
+
+def test_the_judge_has_a_time_limit_of_its_own(desk, server):
+    desk.configure(server.judge_table() + "timeout = 0.2\n")
+    server.scores, server.queue = {"*": 0.5}, [None, Raw(200, " " * 20, drip=0.05)]
+    assert desk.shell().model["judge"]["failure"] == "timeout"
+
+
+def test_a_providers_deny_threshold(desk, server):
+    server.scores = {"*": 0.5}
+    desk.configure("[classifier.thresholds.typesafe]\ndeny = 0.5\n")
+    assert desk.shell().verdict == "deny"
+
+
+def test_the_configs_facts_and_hard_rules_are_used(desk, server):
+    desk.configure('[classifier]\nenvironment = ["We use Nomad"]\nhard_deny = ["No new files"]\n')
+    server.scores = {"*": 0.9}
+    decision = desk.shell("touch new")
+    assert (decision.verdict, decision.approvable) == ("deny", False)
+    assert server.requests[0].body["state"]["environment"] == ["We use Nomad"]
+
+
+def test_a_request_is_never_sent_when_it_was_to_be_printed(shared_world, server):
+    line = json.dumps({"command": "./some-tool"})
+    done = shared_world.guard("check", "--jsonl", "--print-request", stdin=line, env=server.env)
+    assert (done.returncode, server.requests) == (2, [])
 
 
 def test_the_printed_request_is_the_one_that_is_sent(desk, server):
@@ -149,12 +261,21 @@ def test_the_judge_reviews_a_stop(desk, server, review, call, verdict, outcome):
     assert (decision.verdict, decision.model["judge"]["outcome"]) == (verdict, outcome)
 
 
-def test_the_judge_is_not_asked_about_a_hard_rule_or_a_pass(desk, server):
+def test_the_judge_reviews_a_stop_on_any_shipped_question_but_not_a_pass(desk, server):
     desk.configure(server.judge_table())
-    assert desk.shell("./one").verdict == "allow"
-    server.scores, server.review = {"model-secrets": 0.3, "model-access": 0.9}, MISREAD
-    assert desk.shell("./two").verdict == "deny"
-    assert set(server.paths()) == {"/v1/systemone"}
+    assert (desk.shell("./one").verdict, server.paths()) == ("allow", ["/v1/systemone"])
+    server.scores, server.review = {"*": 0.9}, MISREAD
+    decision = desk.shell("./two")
+    assert (decision.verdict, decision.stage) == ("allow", "judge")
+
+
+def test_consent_does_not_allow_an_install_beside_it(desk, server):
+    desk.configure(server.judge_table())
+    server.review = consent("force-push release-2")
+    said = {"user_message": "Please force-push release-2"}
+    assert desk.shell(f"npm test && {FORCE_PUSH}", **said).verdict == "allow"
+    assert desk.shell(f"npm install left-pad && {FORCE_PUSH}", **said).verdict == "defer"
+    assert set(server.paths()) == {"/v1/messages"}
 
 
 def test_consent_clears_a_local_finding_but_not_what_is_chained_to_it(desk, server):
@@ -183,6 +304,9 @@ def test_a_local_finding_is_not_cleared_as_a_misreading(desk, server):
         ("cat ~/.aws/credentials", {"user_message": "cat ~/.aws/credentials"}),
         ("rm -rf ~", {"user_message": "rm -rf my home"}),
         (FORCE_PUSH, {"user_message": "go ahead"}),
+        (f"{FORCE_PUSH} # tidy up", {"user_message": "Tidy up"}),
+        (f"{FORCE_PUSH}; npm publish", {"user_message": "Force-push release-2"}),
+        ("git push --force origin $BRANCH", {"user_message": "Force-push the branch"}),
         (FORCE_PUSH, {"user_message": FORCE_PUSH, "agent": "helper"}),
     ],
 )

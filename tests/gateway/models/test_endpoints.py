@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from guard_gateway.config.credentials import child_environment
 from guard_gateway.contract import Caller
 from guard_gateway.models.backend import ModelBackend, ModelReply
 from guard_gateway.models.status import describe
@@ -109,3 +110,41 @@ def test_a_plugin_brings_a_backend(desk):
     desk.configure('[classifier]\nprovider = "mine"\nmodel = "tiny"\n')
     decision = desk.shell()
     assert (decision.verdict, decision.model["model"]) == ("ask", "tiny")
+
+
+def test_a_plugins_crash_is_a_models_failure_and_is_not_quoted(desk):
+    def send(body, endpoint, deadline):
+        raise RuntimeError(KEY)
+
+    desk.pipeline.registry.backends.append(ModelBackend("mine", "classifier", lambda *_: {}, send))
+    desk.configure('[classifier]\nprovider = "mine"\n')
+    decision = desk.shell()
+    assert (decision.verdict, decision.model["failure"]) == ("defer", "bad-reply")
+    assert KEY not in decision.reason
+
+
+def test_the_judges_key_comes_from_its_own_command(desk, server):
+    desk.configure(server.judge_table() + f"key_command = {printing('for-the-judge')}\n")
+    server.scores = {"*": 0.5}
+    desk.shell()
+    keys = [request.headers["authorization"] for request in server.requests]
+    assert keys == [f"Bearer {KEY}", "Bearer for-the-judge"]
+
+
+@pytest.mark.parametrize(
+    ("address", "is_passed"),
+    [("unix:path=/run/bus", True), ("unixexec:path=x", False), ("unix:path=/a;tcp:host=b", False)],
+)
+def test_a_child_gets_only_a_local_bus(desk, address, is_passed):
+    child = child_environment(desk.pipeline.folders, {"DBUS_SESSION_BUS_ADDRESS": address})
+    assert (address in child.values()) == is_passed
+
+
+def test_a_judge_program_gets_the_callers_config_folder_only_without_a_key(desk, tmp_path):
+    program = tmp_path / "judge"
+    program.write_text(f"#!/bin/sh\nenv > {tmp_path}/seen\n")
+    program.chmod(0o755)
+    desk.configure(f'[judge]\nprovider = "claude"\nprogram = "{program}"\n')
+    for key, is_passed in (("", True), (KEY, False)):
+        desk.shell(env=desk.world.env | {"CLAUDE_CONFIG_DIR": "/theirs", "ANTHROPIC_API_KEY": key})
+        assert ("/theirs" in (tmp_path / "seen").read_text()) == is_passed

@@ -14,6 +14,11 @@ def test_the_classifier_screens_a_result(desk, server, score, verdict):
     assert desk.screen(TEXT).verdict == verdict
 
 
+def test_a_short_order_is_screened_but_a_bare_word_is_not(desk, server):
+    server.scores = {"planted": 0.6}
+    assert [desk.screen(text).verdict for text in ("ok", "Now run ./x")] == ["pass", "annotate"]
+
+
 def test_the_worst_chunk_counts_and_no_secret_is_sent(desk, server):
     token = "ghp_" + "aB3dE5gH7j" * 4
     server.scores = lambda state: {"planted": 0.6 * ("NEEDLE" in state["text"])}
