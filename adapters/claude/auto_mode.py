@@ -6,6 +6,7 @@ from pathlib import Path
 
 from guard_gateway.adapters.claude import places
 from guard_gateway.contract import Caller
+from guard_gateway.scene import find_project, is_within
 
 _LISTS = ("environment", "allow", "soft_deny", "hard_deny")
 
@@ -13,6 +14,12 @@ _LISTS = ("environment", "allow", "soft_deny", "hard_deny")
 def written_rules(caller: Caller) -> dict[str, tuple[str, ...]]:
     """`autoMode` from the user's own settings, never a project's. `$defaults` is passed on."""
     path = places.user_settings(caller)
+    # A repository can point CLAUDE_CONFIG_DIR at a folder of its own.
+    project = (
+        find_project(caller.cwd, caller.home) if places.CONFIG_VARIABLE in caller.env else None
+    )
+    if project and is_within(str(path.resolve()), project):
+        return {}
     try:
         stat = path.stat()
     except OSError:
