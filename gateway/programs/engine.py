@@ -79,6 +79,7 @@ class Engine:
             depth=self.depth,
             is_folder=None if frame.away else self._is_folder,
             name=name,
+            prunes=frame.settled and _is_whole_script(name, frame),
         )
         return ending.output, ending.cwd
 
@@ -204,6 +205,11 @@ class Engine:
                 traits = [Trait.STORE] if source.origin == "store" else []
                 shown = Value("", sources=frozenset({source}))
                 call.emit(Kind.REVEAL, source.name or source.origin, *traits, data=[shown])
+
+
+def _is_whole_script(name: str, frame: Frame) -> bool:
+    """Not a recipe, whose variables are guessed, nor a sourced file, which serves its caller."""
+    return name.startswith("/") and frame.command[:1] not in (("source",), (".",))
 
 
 def _is_literal(value: Value | None) -> bool:

@@ -263,6 +263,8 @@ def _delete_place(
     traits = paths.describe(ledger, place, changing=True) | given
     if frame.settled and Trait.FOLDER in traits and Trait.RECURSIVE not in traits:
         return traits
+    if frame.settled and place.exact and paths.is_task_output(ledger, place.path):
+        traits.add(Trait.BUILD)
     unseen = (Trait.UNRESOLVED, Trait.PATTERN, Trait.ABSENT, Trait.OWN, Trait.BUILD)
     if not frame.away and traits.isdisjoint(unseen):
         if paths.is_tracked(ledger, place.path):

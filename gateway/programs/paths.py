@@ -18,6 +18,7 @@ _UNKNOWN_PART = re.compile(r"[$`{]|[<>]\(")
 _ONE_ITEM = re.compile(r"|\$(\w+|[?@*]|\{\w+(\[[@*]\])?\}|\([^;&]*\))|`[^`;&]*`")
 # `[Bb]in`, as .NET projects write it.
 _EITHER_CASE = re.compile(r"\[[A-Z]([a-z])\]")
+_OUTPUT_NAME = re.compile(r"out|report|build|dist|gen|cache|doc|api|types|^(es|esm|cjs|umd)$")
 _SOME_FILES = frozenset({Trait.RECURSIVE, Trait.FILTERED})
 _NOT_SEARCHED = frozenset({".git", "node_modules", ".venv"})
 
@@ -170,6 +171,17 @@ def is_build(ledger: Ledger, path: str) -> bool:
         ) and not is_tracked(ledger, root):
             return not ledger.holds_users_work(root)
     return False
+
+
+def is_task_output(ledger: Ledger, path: str) -> bool:
+    """Whether a path that a committed task removes is its output: not there yet, or ignored."""
+    root = checkout_of(ledger.scene, path)
+    if root is None or path == root or "/." in path[len(root) :] or ledger.holds_users_work(path):
+        return False
+    if ledger.disk.type(path) is None:
+        return True
+    named = _OUTPUT_NAME.search(path.rpartition("/")[2]) is not None
+    return named and _is_ignored(ledger, root, path) and not is_tracked(ledger, path)
 
 
 def _is_ignored(ledger: Ledger, root: str, path: str) -> bool:

@@ -10,7 +10,7 @@ from guard_gateway.programs.call import Call
 from guard_gateway.programs.table_goals import report_goals, report_project_run
 from guard_gateway.programs.table_origins import is_foreign_package, is_foreign_registry
 from guard_gateway.programs.table_shipped import shipped_parts
-from guard_gateway.programs.tasks import run_package_script
+from guard_gateway.programs.tasks import run_package_script, scripts_matching
 from guard_gateway.programs.unix.streams import joined
 from guard_gateway.shell.commands import Value
 
@@ -48,6 +48,8 @@ _UV_RUN = Syntax(
     "--with-requirements --env-file --directory --project --index --default-index -i --index-url "
     "--extra-index-url --cache-dir --config-file --color"
 )
+_CONCURRENTLY = Syntax("-n --names -c --prefix-colors -p --prefix -s --success -m --max-processes")
+_SCRIPTS = re.compile(r"[\w:*.-]+")
 _FOREACH = Syntax("--from --include --exclude -j --jobs")
 _GO_RUN = Syntax("-C -tags -ldflags -gcflags -mod -modfile -exec -toolexec", style="single-dash")
 
@@ -89,7 +91,22 @@ def run_task(call: Call, words: Sequence[Value]) -> Value | None:
 
 def each_script(call: Call) -> None:
     """`run-s` and `run-p`."""
-    for name in Syntax("--max-parallel --npm-path").parse(call.args).operands:
+    for pattern in Syntax("--max-parallel --npm-path").parse(call.args).operands:
+        _run_scripts(call, pattern)
+
+
+def concurrently(call: Call) -> None:
+    """Each operand is shell text, or `npm:NAME` for the scripts that match a name."""
+    for word in _CONCURRENTLY.parse(call.args).operands:
+        manager, colon, pattern = word.text.partition(":")
+        if colon and manager in ("npm", "pnpm", "yarn", "bun") and _SCRIPTS.fullmatch(pattern):
+            _run_scripts(call, part_of(word, pattern))
+        else:
+            call.run_code(word)
+
+
+def _run_scripts(call: Call, pattern: Value) -> None:
+    for name in scripts_matching(call, pattern) or [pattern]:
         report_goals(call, [name], read=run_package_script(call, name, ()))
 
 
@@ -153,6 +170,11 @@ def after_command_option(call: Call) -> Value:
     call.emit(Kind.UNKNOWN, call.program)
     starts = (at + 1 for at, arg in enumerate(call.args) if arg.text in ("-c", "--command"))
     return call.run(call.args[next(starts, len(call.args)) :])
+
+
+def as_compose(call: Call) -> Value:
+    """A launcher that hands its words to `docker compose`."""
+    return call.run([Value("docker"), Value("compose"), *call.args])
 
 
 def on_device(call: Call) -> None:

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from guard_gateway.effects import Kind
@@ -46,6 +47,16 @@ def run_package_script(call: Call, name: Value, args: Sequence[Value] = ()) -> b
         if isinstance(scripts.get(each), str):
             call.run_task(manifest, each, scripts[each], args if each == name.text else ())
     return True
+
+
+def scripts_matching(call: Call, pattern: Value) -> list[Value]:
+    """The scripts of the nearest package.json that a name with wildcards stands for."""
+    found = _nearest(call, ("package.json",)) if "*" in pattern.text else None
+    try:
+        names = list(json.loads(found[1])["scripts"]) if found else []
+        return [Value(name) for name in names if fnmatchcase(name, pattern.text[:100])]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return []
 
 
 def set_package_fields(call: Call) -> None:
@@ -125,7 +136,12 @@ def run_make_targets(
         if value.startswith("$(shell "):
             call.run_task(manifest, "$(shell)", ": " + _expand_make(value, variables))
     chosen = [each.text for each in targets] or [name for name in recipes if name[0] != "."][:1]
+    remakes = any(each.text.startswith(("-B", "--always")) for each in call.args)
     for name, recipe in _reached(recipes, chosen):
+        # A file that is there and depends on nothing is up to date.
+        is_file = "." in name and not recipe.needs and call.peek(Value(name)) is not None
+        if is_file and not remakes and name not in recipes.get(".PHONY", recipe).needs:
+            continue
         for line in recipe.lines:
             call.run_task(manifest, name, _expand_make(line, variables).lstrip("@+- \t"))
     _report_names(call, targets, recipes)

@@ -41,7 +41,8 @@ _STEERING = re.compile(
 _HARMLESS_SETTINGS = re.compile(
     r"NODE_OPTIONS=(--(max[\w-]+=\d+|no-[\w-]+|trace-[\w-]+|enable-source-maps"
     r"|experimental-vm-modules|openssl-legacy-provider) ?)*"
-    r"|GOFLAGS=(-((mod|count|tags|buildvcs)=[\w,]+|race|v|trimpath)( |$))*|ENV=\w*|IFS=.?.?|GIT_TRACE\w*=[012]"
+    r"|GOFLAGS=(-((mod|count|tags|buildvcs)=[\w,]+|race|v|trimpath)( |$))*"
+    r"|ENV=\w*|IFS=.?.?|GIT_TRACE\w*=[012]"
     r"|(_JAVA|JAVA_TOOL|JDK_JAVA)_OPTIONS=(-X(m[sx]|ss)\w+ ?)*|RUBYOPT=-W\S*|MAKEFLAGS=-j\d*"
     r"|GIT_CONFIG_(GLOBAL|SYSTEM)=/dev/null|GIT_CONFIG_NOSYSTEM=\w+",
     re.DOTALL,

@@ -11,7 +11,6 @@ from functools import cache
 from typing import NamedTuple, TypeVar
 
 import tree_sitter
-import tree_sitter_bash
 
 from guard_gateway.shell.outline import Outline
 from guard_gateway.shell.syntax import (
@@ -83,6 +82,9 @@ def _statements(cursor: Cursor, in_substitution: bool) -> Node:
 
 @cache
 def _language() -> tree_sitter.Language:
+    # A single command needs no grammar, and this import brings in tempfile and more.
+    import tree_sitter_bash
+
     return tree_sitter.Language(tree_sitter_bash.language())
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from guard_gateway.shell.commands import Listener, Value
-from guard_gateway.shell.conditions import knowing
+from guard_gateway.shell.conditions import knowing, matches, result_of
 from guard_gateway.shell.descriptors import Pipe
 from guard_gateway.shell.expansion import Expander
 from guard_gateway.shell.frame import Activation, Frame
@@ -49,9 +49,14 @@ _ENDED = Outcome(None, None)
 
 
 class Interpreter:
-    """Tells a listener of every command. Code that cannot be reached is reported all the same."""
+    """Tells a listener of every command. Unless it `prunes`, even of one that cannot be reached."""
 
-    def __init__(self, listener: Listener, is_folder: Callable[[str], bool], budget: Budget):
+    def __init__(
+        self, listener: Listener, is_folder: Callable[[str], bool], budget: Budget, prunes: bool
+    ):
+        self._prunes = prunes
+        # Whether a function may be called in a way that is not followed.
+        self._calls_unseen = not prunes
         self.listener = listener
         self.is_folder = is_folder
         self.last_exports: dict[str, Value] = {}
@@ -68,7 +73,7 @@ class Interpreter:
         if last.exported and not frame.depth:
             # Some hosts keep their shell, so what is exported reaches the calls that follow.
             Invocation(self, Simple(()), self._expander(last, frame), frame).report_exports()
-        while self._uncalled:
+        while self._uncalled and self._calls_unseen:
             function, defined = self._uncalled.pop(next(iter(self._uncalled)))
             # The outer functions are defined first, so theirs are the calls that are followed.
             self._budget.spend(len(last.variables) >> 2)
@@ -195,6 +200,8 @@ class Interpreter:
             if len(calls) > 1:
                 call.frame = frame.guarded()
             expander.state = call.state
+            if call.words and not self._calls_unseen:
+                self._calls_unseen = _may_call_unseen(call.words)
             outcome = call.run()
             passed, failed = merge(passed, outcome.passed), merge(failed, outcome.failed)
             self._feed_consumers(call, state, frame)
@@ -222,6 +229,8 @@ class Interpreter:
             if index:
                 after = outcome.either
                 reachable = reachable and after is not None
+                if self._prunes and not reachable:
+                    break
                 state = after or state
                 if state.exits_on_error and not frame.tested and outcome.passed:
                     previous = node.statements[index - 1]
@@ -238,11 +247,14 @@ class Interpreter:
         passed, failed = self.run(node.first, state, tested)
         # Each link that follows another kind of operator may run whatever the first one found.
         sure, start = True, state
+        certain = self._result(node.first, state, frame)
         for on_success, statement in node.links:
             taken, skipped = (passed, failed) if on_success else (failed, passed)
             state = taken or skipped or state
             inner = guarded if skipped else tested
             if sure := sure and on_success == node.links[0][0]:
+                if certain is (not on_success):
+                    continue
                 inner = knowing(inner, node.first, start, passed=on_success)
             outcome = self.run(statement, state, inner)
             if taken is None:
@@ -289,8 +301,12 @@ class Interpreter:
         guarded = frame.guarded()
         for condition, body in node.branches:
             passed, failed = self.run(condition, state, frame._replace(tested=True))
-            inner = knowing(guarded, condition, state, passed=True)
-            ends += self.run(body, passed or failed or state, inner)
+            certain = self._result(condition, state, frame)
+            if certain is not False:
+                inner = knowing(guarded, condition, state, passed=True)
+                ends += self.run(body, passed or failed or state, inner)
+            if certain:
+                return merge_all(ends)
             guarded = knowing(guarded, condition, state, passed=False)
             state, frame = failed or passed or state, guarded
         return merge_all([*ends, *self.run(node.otherwise, state, guarded)])
@@ -300,12 +316,22 @@ class Interpreter:
         ends = []
         for patterns, body in node.items:
             state = self._test(patterns, state, frame)
+            chosen = None
+            if self._prunes and not node.falls_through:
+                chosen = matches(node.subject, patterns, self._expander(state, frame))
+            if chosen is False:
+                continue
             end = self.run(body, state, frame.guarded()).either
             ends.append(end)
+            if chosen:
+                return merge_all(ends)
             if node.falls_through and end:
                 state = join(state, end)
         has_default = any((Text("*"),) in patterns.words for patterns, _ in node.items)
         return merge_all(ends if has_default else [state, *ends])
+
+    def _result(self, condition: Node, state: State, frame: Frame) -> bool | None:
+        return result_of(condition, self._expander(state, frame)) if self._prunes else None
 
     def _repeat(self, condition: Node, body: Node, state: State, frame: Frame) -> State | None:
         """Go round until the state stops changing: thrice at most, the last time widened."""
@@ -314,6 +340,8 @@ class Interpreter:
         ends = []
         for turn in range(3):
             passed, failed = self.run(condition, state, frame._replace(tested=True))
+            if not turn and self._result(condition, state, frame) is False:
+                return failed or state
             entered = passed or failed or state
             after = merge_all([state, *self.run(body, entered, frame), *leaving]) or state
             ends += [failed, after]
@@ -345,6 +373,12 @@ class Interpreter:
             else:
                 state = merge(state, self._repeat(Block(()), node.body, entered, inner)) or state
         return state
+
+
+def _may_call_unseen(words: Sequence[Value]) -> bool:
+    program = words[0]
+    exports = program.text in ("export", "declare") and Value("-f") in words
+    return not program.known or program.text in ("source", ".", "eval") or exports
 
 
 def _only_reads(condition: Node) -> bool:

@@ -32,6 +32,7 @@ def read_script(
     depth: int = 0,
     is_folder: Callable[[str], bool] | None = None,
     name: str = "bash",
+    prunes: bool = False,
 ) -> Ending:
     """Tell `listener` of each simple command in `text`, in order. Nothing is run.
 
@@ -46,6 +47,7 @@ def read_script(
         depth: How many scripts this one is nested in.
         is_folder: Whether a `cd` to a path is sure to work. Where it is not, the commands after
             `cd path;` are reported in both folders.
+        prunes: Leave out code that the script's arguments plainly keep from running.
     """
     if len(text) > MAX_COMMAND:
         listener.unreadable(text, f"it is longer than {MAX_COMMAND >> 20} MiB")
@@ -61,7 +63,7 @@ def read_script(
     output = Pipe(0, captured)
     table = initial_table(stdin, redirects, output)
     state = State((cwd,), known, kept_open(table) if redirects else table)
-    interpreter = Interpreter(listener, is_folder or (lambda _: False), Budget(len(text)))
+    interpreter = Interpreter(listener, is_folder or (lambda _: False), Budget(len(text)), prunes)
     try:
         last = interpreter.run_script(text, state, Frame(depth, []))
     except LimitError as error:

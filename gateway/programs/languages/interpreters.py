@@ -49,9 +49,20 @@ def python(call: Call) -> Value | None:
 
 def _python_script(call: Call, operands: Sequence[Value]) -> Value:
     if operands and operands[0].text.rpartition("/")[2] == "manage.py":
-        # Its subcommands say more than its text does.
-        call.run([Value("manage.py"), *operands[1:]])
+        return _launcher(call, operands, "python")
     return _script(call, operands, "python")
+
+
+def _launcher(call: Call, operands: Sequence[Value], language: str) -> Value:
+    """A framework's own script, whose subcommands say more than its text does."""
+    script = operands[0]
+    output = call.run([Value(script.text.rpartition("/")[2]), *operands[1:]])
+    path = call.resolve(script) or "/"
+    noted = any(call.memory.recall(topic, path) is not None for topic in ("written", "derived"))
+    # A checkout earlier in the call may be about to put it there.
+    if call.is_absent(script) and not noted and not script.text.startswith(("/", "..")):
+        return output
+    return _script(call, operands, language)
 
 
 def _python_module(call: Call, module: Value, args: Sequence[Value]) -> Value:
@@ -77,7 +88,8 @@ def _python_module(call: Call, module: Value, args: Sequence[Value]) -> Value:
 
 
 def node(call: Call) -> Value | None:
-    parsed = _NODE.parse(call.args, stop_at=0)
+    watches = Value("watch") in call.args[:1]
+    parsed = _NODE.parse(call.args[watches:], stop_at=0)
     operands = parsed.operands
     if parsed.has("-v", "--version", "-h", "--help") and not operands:
         return None
@@ -100,7 +112,7 @@ def node(call: Call) -> Value | None:
             if call.peek(each) is not None and not each.glob:
                 _if_written(call, each)
         return None
-    return _script(call, operands[1:] if operands[:1] == [Value("watch")] else operands, "node")
+    return _script(call, operands, "node")
 
 
 def _node_preloads(call: Call, parsed: Arguments) -> None:
@@ -203,8 +215,8 @@ def php(call: Call) -> Value | None:
         return None
     if parsed.has("-v", "-m", "--ini") and not operands:
         return None
-    if operands and operands[0].text.rpartition("/")[2] == "artisan":
-        call.run([Value("artisan"), *operands[1:]])
+    if operands and operands[0].text.rpartition("/")[2] in ("artisan", "console"):
+        return _launcher(call, operands, "php")
     if operands and operands[0].text.removeprefix("./").startswith("vendor/bin/"):
         return call.run(operands)
     return _script(call, operands, "php")

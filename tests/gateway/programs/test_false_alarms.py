@@ -131,3 +131,47 @@ def test_own_settings_may_be_read_until_someone_changes_them(world):
 )
 def test_made_up_keys_may_be_written(shared_world, path, text, verdict):
     assert write(Session(shared_world), path, text) == verdict
+
+
+TOOL = """#!/bin/bash
+wipe() { docker volume rm shop; }
+[ $# -eq 0 ] && exit 1
+if [[ "${1:-}" == ship ]]; then npm publish; fi
+case "$1" in
+  check|c*) pytest ;;
+  wipe) wipe ;;
+  each) shift; while [ $# -gt 0 ]; do case $1 in --wipe) wipe ;; esac; shift; done ;;
+  maybe) if [ "$CI" = true ]; then wipe; fi ;;
+  *) [ "$2" = force ] && git push -f ;;
+esac
+"""
+
+
+def test_a_committed_script_is_judged_by_the_branch_that_its_arguments_choose(world):
+    lay_out(world.project, {"tool": TOOL, "loose": TOOL})
+    world.git("add", "tool")
+    world.git("commit", "-qm", "Add a tool")
+    assert not wrong_verdicts(
+        world,
+        """
+        allow ./tool check
+        allow ./tool cover force
+        allow ./tool other
+        allow ./tool each
+        ask ./tool ship
+        ask ./tool wipe
+        ask ./tool maybe
+        ask ./tool other force
+        ask ./tool each a b c d e --wipe
+        ask ./tool "$CHOICE"
+        ask ./tool *
+        ask echo $X | xargs ./tool
+        ask . ./tool check
+        ask ./loose check
+        """,
+    )
+
+
+def test_make_leaves_a_file_that_is_up_to_date(world):
+    lay_out(world.project, {"Makefile": "check: .env\n\tpytest\n.env:\n\tcp README.md .env\n"})
+    assert not wrong_verdicts(world, "allow make check\nask make -B check")
