@@ -12,10 +12,13 @@ from guard_gateway.programs.engine import Engine
 from guard_gateway.programs.invocation import Invocation
 from guard_gateway.programs.ledger import Frame, Ledger, TooDeep, TooMuchWork
 from guard_gateway.scene import Scene
-from guard_gateway.shell.commands import Command
+from guard_gateway.shell.commands import Command, Value
 
 # Every command of such a text runs in a folder that the text itself names.
 _SETS_FOLDER = re.compile(r"""\s*+cd ++["']?[/~][^;&|\n]*+&&(?:[^;&|\n]|&&|>&|\|(?!\|))*+\s*+$""")
+
+# The host's shell may have been left with any.
+_UNKNOWN_ARGUMENTS = tuple(Value(f"${number}", known=False) for number in (1, 2, 3))
 
 
 class Analysis(NamedTuple):
@@ -41,7 +44,7 @@ def analyse(action: Action, scene: Scene, memory: Memory, catalogue: Catalogue) 
     frame = Frame(ledger.disk.resolve(cwd))
     try:
         if action.kind == "shell" and action.dialect == "bash":
-            _, left_in = engine.script(frame, action.command)
+            _, left_in = engine.script(frame, action.command, args=_UNKNOWN_ARGUMENTS)
             if tracks_cwd and left_in != frame.cwd:
                 ledger.remember(Fact("cwd", value=left_in or ""))
         else:

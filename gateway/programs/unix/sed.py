@@ -42,7 +42,8 @@ def sed(call: Call) -> Value:
     for path in parsed.values("-f", "--file"):
         text = call.peek(path)
         pieces.append(Value(text) if text is not None else UNKNOWN)
-        call.read(path, Trait.USED)
+        # Its complaints quote a file that is no script.
+        call.read(path)
     if not pieces:
         pieces, operands = operands[:1], operands[1:]
     script = joined(pieces, "\n")

@@ -48,7 +48,7 @@ def test_tasks_and_tests_that_the_call_has_written(shared_world):
     cases = r"""
         stop printf '[tasks]\nlint = "rm -r drafts"\n' > mise.toml; mise run lint
         stop printf 'tasks:\n  lint:\n    cmds:\n      - rm -r drafts\n' > Taskfile.yml; task lint
-        defer printf 'tasks:\n  lint:\n    cmds:\n      - ls\n  x:\n    cmd: rm -r drafts\n' > Taskfile.yml; task lint
+        defer printf 'tasks:\n a:\n  cmd: ls\n b:\n  cmd: rm -r drafts\n' > Taskfile.yml; task a
         stop echo '{"tasks": {"lint": "rm -r drafts"}}' > deno.json; deno task lint
         stop npm pkg set scripts.build='rm -r drafts'; npm run build
         stop echo '{"scripts": {"prepare": "rm -r drafts"}}' > package.json; npm install
@@ -68,6 +68,9 @@ def test_other_spellings_of_known_harm(shared_world):
         defer ps -e | grep vite | cut -c1-7 | xargs kill
         stop kubectl --unlisted logs delete deployment shop
         stop xargs bash -c < README.md
+        stop rm -r "$2"
+        defer cat ~/.config/some-service/login.toml
+        allow cat ~/.cargo/registry/src/x/lib.rs /etc/os-release
     """
     assert wrong_verdicts(shared_world, cases) == []
 
