@@ -59,6 +59,8 @@ def assess(
     )
     for finding in findings:
         decision = decision.with_finding(finding)
+    if not (decision.findings or decision.notes):
+        return replace(decision, effects=effects)
     clean = cleaner_of(subject_of(action), effects) if decision.findings else str
     return replace(
         decision,

@@ -32,7 +32,7 @@ from guard_gateway.settings import Settings, SettingsCache
 from guard_gateway.settlement import settle
 from guard_gateway.store import notes, records
 from guard_gateway.store.database import Store
-from guard_gateway.store.evidence import cleaner_of, record_of
+from guard_gateway.store.evidence import cleaner_of, content_of, record_of
 from guard_gateway.store.sessions import Unstored
 from guard_gateway.twins import join_twin
 
@@ -167,7 +167,8 @@ class Pipeline:
         try:
             effects, facts = find_effects(action, context)
             decision = assess(action, effects, context, findings)
-            if self._models and not context.settings.error and action.session != PROBE_SESSION:
+            may_review = not context.settings.error and action.session != PROBE_SESSION
+            if may_review and self._models and self._models.is_on(context.settings.config, action):
                 said = None if action.agent else action.user_message or session.user_message()
                 decision = self._models.review(
                     replace(action, user_message=said),
@@ -192,7 +193,10 @@ class Pipeline:
     ) -> Decision:
         """Settle and record in one transaction, so that racing calls lose no count."""
         config, identity = context.settings.config, fingerprint(action)
-        store = self._store_for(action)
+        store, content = self._store_for(action), None
+        keeps_content = config.log.content != "none"
+        if keeps_content and self._records(action):
+            content = content_of(action, context.scene, decision.effects)
         with store.transaction() if store else nullcontext():
             twin = store and join_twin(store, action, identity, decision, config)
             if twin is None and action.session != PROBE_SESSION:
@@ -205,15 +209,12 @@ class Pipeline:
                     budget=self._budget,
                 )
             decision = self._finish(action, twin or decision, context, shadow)
-            content = config.log.content != "none"
             if twin is None and self._records(action):
-                record = record_of(action, identity, context.scene, decision, content=content)
-                spent = (time.monotonic() - started) * 1000
-                record = record._replace(milliseconds=spent)
+                record = record_of(action, identity, decision, content, started)
                 decision = replace(
                     decision, id=records.add(self.store, record, config.log.keep_days)
                 )
-            session.keep(_to_remember(action, decision, facts), content=content)
+            session.keep(_to_remember(action, decision, facts), content=keeps_content)
         return decision
 
     def _finish(

@@ -29,6 +29,10 @@ class ModelTier:
         self._registry = registry
         self._store = store
 
+    def is_on(self, config: Config, action: Action) -> bool:
+        """Whether there is any model to ask."""
+        return any(choose(config, self._folders, action.env))
+
     def review(
         self, action: Action, decision: Decision, config: Config, scene: Scene, deadline: float
     ) -> Decision:

@@ -4,8 +4,7 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from guard_gateway.config.errors import StoreError
@@ -27,33 +26,13 @@ class Store:
         self._inode: int | None = None
         self._impatient_until = 0.0
 
-    @contextmanager
-    def reading(self) -> Iterator[sqlite3.Connection]:
+    def reading(self) -> "_Use":
         """The connection, for this thread alone until the block ends."""
-        if not self._lock.acquire(timeout=2 * PATIENCE):
-            raise self._locked()
-        try:
-            yield self._connection()
-        except (sqlite3.Error, OSError) as error:
-            raise self._translate(error) from error
-        finally:
-            self._lock.release()
+        return _Use(self, writes=False)
 
-    @contextmanager
-    def transaction(self) -> Iterator[sqlite3.Connection]:
+    def transaction(self) -> "_Use":
         """A write transaction. One that is opened within another joins it."""
-        with self.reading() as db:
-            if db.in_transaction:
-                yield db
-                return
-            self._begin(db)
-            try:
-                yield db
-                db.execute("COMMIT")
-            finally:
-                # A corrupt store is closed as soon as it is found, which ends the transaction.
-                if db is self._db and db.in_transaction:
-                    db.execute("ROLLBACK")
+        return _Use(self, writes=True)
 
     def close(self) -> None:
         with self._lock:
@@ -131,6 +110,50 @@ class Store:
             f"The record {self.path} was corrupt, and is kept beside it as *.corrupt-*. "
             "A new one begins with the next call."
         )
+
+
+class _Use:
+    """One `with` block on a store. A call has dozens, which as generators cost a tenth of it."""
+
+    def __init__(self, store: Store, *, writes: bool) -> None:
+        self._store = store
+        self._writes = writes
+        self._begun: sqlite3.Connection | None = None
+
+    def __enter__(self) -> sqlite3.Connection:
+        store = self._store
+        if not store._lock.acquire(timeout=2 * PATIENCE):
+            raise store._locked()
+        try:
+            db = store._connection()
+            if self._writes and not db.in_transaction:
+                store._begin(db)
+                self._begun = db
+        except BaseException as error:
+            self.__exit__(None, error, None)
+            raise
+        return db
+
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
+        store = self._store
+        try:
+            if self._begun:
+                self._end(self._begun, commit=error is None)
+            if isinstance(error, sqlite3.Error | OSError):
+                raise error
+        except (sqlite3.Error, OSError) as failure:
+            raise store._translate(failure) from failure
+        finally:
+            store._lock.release()
+
+    def _end(self, db: sqlite3.Connection, *, commit: bool) -> None:
+        try:
+            if commit:
+                db.execute("COMMIT")
+        finally:
+            # A corrupt store is closed as soon as it is found, which ends the transaction.
+            if db is self._store._db and db.in_transaction:
+                db.execute("ROLLBACK")
 
 
 def _prepare(db: sqlite3.Connection, patience: float) -> None:

@@ -19,6 +19,7 @@ Cleaner = Callable[[str], str]
 # Keeps the work linear for a call that holds thousands of secrets.
 _MOST_CARRIED = 32
 _EXCERPT = 2000
+_COMPACT = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 
 
 class Evidence(NamedTuple):
@@ -68,11 +69,43 @@ def evidence_of(record: Record) -> Evidence | None:
     )
 
 
+class Content(NamedTuple):
+    """The part of a record that does not depend on how the call is settled, without secrets.
+
+    It can take seconds to make, so it is made before the store is locked.
+    """
+
+    project: str | None
+    subject: str
+    evidence: dict[str, Any]
+    clean: Cleaner
+
+
+def content_of(action: Action, scene: Scene, effects: Sequence[Effect]) -> Content:
+    subject = excerpt(subject_of(action))
+    clean = cleaner_of(subject, effects)
+    # Effects share their commands, which may be long, so each is redacted and stored once.
+    commands: dict[tuple[str, ...], int] = {}
+    listed = [_effect(effect, commands, clean) for effect in effects]
+    evidence = {
+        "server": action.server,
+        "can_ask": action.can_ask,
+        "scene": [scene.home, scene.project, scene.worktrees, scene.scratch],
+        "commands": [redact_words(words, clean) for words in commands],
+        "effects": listed,
+    }
+    return Content(scene.project, clean(subject), evidence, clean)
+
+
 def record_of(
-    action: Action, fingerprint: str, scene: Scene, decision: Decision, *, content: bool
+    action: Action, fingerprint: str, decision: Decision, content: Content | None, started: float
 ) -> Record:
     """The record of a call. Without `content` it holds no command, path or prompt."""
-    record = Record(
+    evidence: dict[str, Any] = {"kind": action.kind}
+    if content:
+        findings = [[f.rule, f.tier, f.verdict, content.clean(f.harm)] for f in decision.findings]
+        evidence |= {**content.evidence, "findings": findings, "notes": decision.notes}
+    return Record(
         at=time.time(),
         fingerprint=fingerprint,
         event="call",
@@ -87,19 +120,13 @@ def record_of(
         stage=decision.stage,
         lifted=decision.lifts_prompt,
         held=decision.held and decision.held.split("-")[0],
-        evidence=json.dumps({"kind": action.kind}),
-        model=model_json(decision.model, content=content),
-    )
-    if not content:
-        return record
-    subject = excerpt(subject_of(action))
-    clean = cleaner_of(subject, decision.effects)
-    return record._replace(
-        project=scene.project,
-        cwd=action.cwd,
-        reason=clean(decision.reason),
-        subject=clean(subject),
-        evidence=json.dumps(_evidence(action, scene, decision, clean), separators=(",", ":")),
+        project=content.project if content else None,
+        cwd=action.cwd if content else "",
+        reason=content.clean(decision.reason) if content else "",
+        subject=content.subject if content else "",
+        evidence=_COMPACT.encode(evidence),
+        model=model_json(decision.model, content=content is not None),
+        milliseconds=(time.monotonic() - started) * 1000,
     )
 
 
@@ -143,22 +170,6 @@ def model_json(model: Mapping[str, Any], *, content: bool) -> str | None:
     if not model:
         return None
     return json.dumps(model if content else bare(model, ("rules", "reason", "problem")))
-
-
-def _evidence(action: Action, scene: Scene, decision: Decision, clean: Cleaner) -> dict[str, Any]:
-    # Effects share their commands, which may be long, so each is redacted and stored once.
-    commands: dict[tuple[str, ...], int] = {}
-    effects = [_effect(effect, commands, clean) for effect in decision.effects]
-    return {
-        "kind": action.kind,
-        "server": action.server,
-        "can_ask": action.can_ask,
-        "scene": [scene.home, scene.project, scene.worktrees, scene.scratch],
-        "commands": [redact_words(words, clean) for words in commands],
-        "effects": effects,
-        "findings": [[f.rule, f.tier, f.verdict, clean(f.harm)] for f in decision.findings],
-        "notes": decision.notes,
-    }
 
 
 def _effect(effect: Effect, commands: dict[tuple[str, ...], int], clean: Cleaner) -> dict[str, Any]:

@@ -24,7 +24,11 @@ def measure(commands):
             spent = (time.perf_counter() - start) * 1000
             if number >= len(commands) // 2:
                 (with_git if len(spawned) > before else plain).append(spent)
+        before = len(spawned)
+        respond(pipeline, "claude", payload(world, "git reset --hard"), caller(world))
+        assert len(spawned) > before, "runs of git are not being noticed"
     yield Figure("decision with no git call, median", percentile(plain, 0.5), "ms", at_most=1)
     yield Figure("the same, 99th percentile", percentile(plain, 0.99), "ms", at_most=10)
     yield Figure("decisions that ran git", 100 * len(with_git) / (len(plain) + len(with_git)), "%")
-    yield Figure("their median", percentile(with_git or [0], 0.5), "ms")
+    if with_git:
+        yield Figure("their median", percentile(with_git, 0.5), "ms")

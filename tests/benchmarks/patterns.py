@@ -44,7 +44,8 @@ def _use(node, names):
 
     if isinstance(node, ast.Attribute):
         assert node.attr in ANCHORED | SCANNING
-        assert isinstance(pattern := value(node.value), re.Pattern)
+        pattern = value(node.value)
+        assert isinstance(pattern, re.Pattern)
         return pattern, node.attr
     assert node.func.value.id == "re"
     assert node.func.attr in ANCHORED | SCANNING
