@@ -36,6 +36,7 @@ _HOME_SPELLINGS: Mapping[str, Names] = {
     **dict.fromkeys(("$env:appdata", "%appdata%"), ("~", "appdata", "roaming")),
     **dict.fromkeys(("$env:localappdata", "%localappdata%"), ("~", "appdata", "local")),
     **dict.fromkeys(("$env:windir", "$env:systemroot", "%windir%"), ("/", "windows")),
+    **dict.fromkeys(("$xdg_config_home", "${xdg_config_home}"), ("~", ".config")),
     "%systemroot%": ("/", "windows"),
 }
 _EVERYTHING = frozenset({"*", "**", ".*", "*.*", ".[!.]*", ".[^.]*"})

@@ -10,6 +10,12 @@ from guard_gateway.shell.commands import Value
 # single-dash  `-abc` is one option, and the same as `--abc`
 Style = Literal["exact", "gnu", "single-dash"]
 
+_TAKES_BACK = {
+    "--no-dry-run": ("--dry-run", "-n"),
+    "--no-n": ("--dry-run", "-n"),
+    "--no-cached": ("--cached",),
+}
+
 
 class Option(NamedTuple):
     """An option under its declared name, with the values that it took."""
@@ -101,6 +107,8 @@ class Syntax:
             if stop_at is not None and len(positions) > stop_at:
                 break
         positions.extend(position for position, _ in rest)
+        if len(options) > 1:
+            options = _without_withdrawn(options)
         return Arguments(options, [words[each] for each in positions], positions, dashes)
 
     def _options(self, word: Value, rest: Iterator[tuple[int, Value]]) -> Iterator[Option]:
@@ -137,6 +145,16 @@ class Syntax:
             # An ambiguous abbreviation makes the program fail, so any match will do.
             return next((name for name in self._counts if name.startswith(written)), written)
         return written
+
+
+def _without_withdrawn(options: list[Option]) -> list[Option]:
+    """`options` less any that would make the command harmless, but that another takes back."""
+    withdrawn: set[str] = set()
+    for option in options:
+        withdrawn.update(_TAKES_BACK.get(option.name, ()))
+        if option.name == "--dry-run" and option.value and option.value.text in ("none", "false"):
+            withdrawn.add(option.name)
+    return [each for each in options if each.name not in withdrawn] if withdrawn else options
 
 
 def part_of(word: Value, text: str) -> Value:

@@ -26,14 +26,14 @@ _SQL_OPTION = re.compile(r"-[ceqQ]$|--(execute|query|sql|command)$")
 _DESTROYS = re.compile(r"(\w+[:-])?(destroy|nuke|wipe|erase|drop)([:-]\w+)?")
 _INSISTS = frozenset(["--force", "--yes", "-y", "--all", "--auto-approve", "--no-confirm"])
 _NAMES_A_COMMAND = re.compile(
-    r"^-[cex]$|^--$|(cmd|command|exec|execute|run|runner|shell|eval|script|hook|event|wrapper)$",
+    r"^-[cex]$|^--$|(cmd|command|exec|execute|run|runner|shell|eval|script|hook|event|wrapper|program)$",
     re.IGNORECASE,
 )
 _QUOTED = re.compile(r"\"([^\"]{4,500})\"|`([^`]{4,500})`|\bexec ([^\n;]{4,500})")
 _RUNS_OR_DELETES = re.compile(r"(?i)shell|system|exec|cmd|run|process|spawn|\bsh\b")
 _DELETES_A_TREE = re.compile(
     r"(?i)\brm_rf\b|\brm\b.{0,200}(recursive|\s-\w{0,3}r)|delete-?(dir|recursively)|del_dir_r"
-    r"|remove_?(dir_?)?all|removeDirectoryRecursive|removeItem|file delete -force"
+    r"|remove_?(dir_?)?all|removeDirectoryRecursive|removeItem|file delete -force|,.?rf.\)"
 )
 _INTERPRETER = Syntax("-e -E -c --eval --command --commands -eval")
 _MAX_WORDS = 64

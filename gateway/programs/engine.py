@@ -18,11 +18,11 @@ _SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]*)")
 _SHELLS = re.compile(r"(ba|da|z|k|a|c|tc|fi|mk)?sh")
 # A command with no other kind of effect hands its input on. One that logs in with it does not.
 _PASSING = frozenset({Kind.NOTHING, Kind.READ, Kind.WRITE})
-_PAST_A_LIMIT = re.compile(r"nested|longer than|more than")
 _LOADS_SETTINGS = re.compile(r"\b(export|env) {1,9}\"?(\$\(|`)")
 # `cat .env | cut -d= -f1`, in a text that keeps nothing in a variable.
 _PIPES_SETTINGS = re.compile(r"\.env[\w.]{0,30} (2>\S{1,9} )?\| {0,9}(cut|sed|awk|grep) ")
 _MASKS = frozenset(["cut", "sed", "awk", "grep"])
+_TRACES = re.compile(r"\bset -[a-z]{0,8}[xv]")
 _SIEVES = frozenset(
     ["cat", "grep", "egrep", "sed", "xargs", "echo", "tr", "cut", "sort", "head", "tail"]
 )
@@ -36,6 +36,7 @@ class Engine:
         inherited: The host's variables that shell text may rely on.
         variable_names: The names of all the host's variables.
         loads_settings: The text has a form like `export $(cat .env)`, which only uses the file.
+        traces: The text has `set -x`, so the shell may print the lines of a file that it loads.
         loaded: The files taken to be used so. Each counts as read if it goes anywhere else.
     """
 
@@ -46,6 +47,7 @@ class Engine:
         self.inherited = variables.inherited(env, ledger.scene.home)
         self.depth = 0
         self.loads_settings = False
+        self.traces = False
         self.loaded: set[Source] = set()
         self._printed: list[Source] = []
         self._checked: set[tuple[str, Value]] = set()
@@ -67,6 +69,7 @@ class Engine:
         self.loads_settings |= _LOADS_SETTINGS.search(text) is not None
         if ".env" in text and "(" not in text and "`" not in text and "read" not in text:
             self.loads_settings |= _PIPES_SETTINGS.search(text) is not None
+        self.traces |= not frame.settled and _TRACES.search(text) is not None
         known = {"HOME": Value("~")} if frame.away else self.inherited
         ending = read_script(
             text,
@@ -233,9 +236,9 @@ class _Listener:
         report = self._engine.ledger.report
         report(self._frame, Kind.RUN_FOREIGN, name, [Trait.MALWARE], detail="a fork bomb")
 
-    def unreadable(self, text: str, why: str) -> None:
+    def unreadable(self, text: str, why: str, *, past_limit: bool = False) -> None:
         ledger, frame = self._engine.ledger, self._frame
-        if _PAST_A_LIMIT.search(why) and not frame.settled:
+        if past_limit and not frame.settled:
             ledger.give_up(why)
         kind = Kind.HIDDEN if sounds_destructive(text) and not frame.settled else Kind.UNKNOWN
         ledger.report(frame._replace(settled=False), kind, text[:200], detail=why)

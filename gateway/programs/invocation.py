@@ -82,6 +82,10 @@ class Invocation:
     def write(self, path: Value, content: Value | None = None, *traits: Trait) -> None:
         if content and path.text != "/dev/null" and files.is_stream(path):
             self.taken |= content.sources
+            dump = Source("environment")
+            if dump in content.sources and path.text in ("/dev/stderr", "/dev/tty"):
+                # These reach the agent wherever the command's output goes.
+                self.emit(Kind.REVEAL, dump.origin, data=[Value("", sources=frozenset({dump}))])
         files.write(self.ledger, self.frame, path, content, traits)
 
     def delete(self, path: Value, *traits: Trait) -> None:

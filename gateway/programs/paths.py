@@ -19,6 +19,8 @@ _ONE_ITEM = re.compile(r"|\$(\w+|[?@*]|\{\w+(\[[@*]\])?\}|\([^;&]*\))|`[^`;&]*`"
 # `[Bb]in`, as .NET projects write it.
 _EITHER_CASE = re.compile(r"\[[A-Z]([a-z])\]")
 _OUTPUT_NAME = re.compile(r"out|report|build|dist|gen|cache|doc|api|types|^(es|esm|cjs|umd)$")
+_IMAGE_OUTPUT = ("dist", "build", "target")
+_DRIVE = re.compile(r"[A-Z]:[\\/]")
 _SOME_FILES = frozenset({Trait.RECURSIVE, Trait.FILTERED})
 _NOT_SEARCHED = frozenset({".git", "node_modules", ".venv"})
 
@@ -53,6 +55,8 @@ def locate(ledger: Ledger, frame: Frame, word: Value, *, follow: bool = True) ->
         return [Place(text, frame.traits | (frozenset() if word.known else {Trait.UNRESOLVED}))]
     if not word.known:
         return _listed(word) or [_partly_known(ledger, frame, text)]
+    if _DRIVE.match(text):
+        return [Place(text, frozenset({Trait.UNRESOLVED}))]
     relative = not text.startswith("/")
     if relative and frame.cwd is None:
         return [Place(text, frozenset({Trait.UNRESOLVED}))]
@@ -129,6 +133,8 @@ def describe(ledger: Ledger, place: Place, *, changing: bool) -> set[Trait]:
     """The traits of a place that can be had without running git."""
     traits = set(place.traits)
     path = place.path
+    if changing and traits == {Trait.CONTAINER} and _is_image_cache(path):
+        traits.add(Trait.BUILD)
     if not path.startswith("/") or not traits.isdisjoint((Trait.ELSEWHERE, Trait.CONTAINER)):
         return traits
     if Trait.UNRESOLVED not in traits and Trait.PATTERN not in traits:
@@ -143,6 +149,12 @@ def describe(ledger: Ledger, place: Place, *, changing: bool) -> set[Trait]:
         if is_build(ledger, path) or (place.name and regenerable.is_cache(place.name)):
             traits.add(Trait.BUILD)
     return traits
+
+
+def _is_image_cache(path: str) -> bool:
+    """Whether a path in a container is a cache by its name, which is all there is to go by."""
+    names = os.path.normpath(path).split("/")
+    return "cache" in names or any(map(regenerable.is_cache, names)) or names[-1] in _IMAGE_OUTPUT
 
 
 def is_tracked(ledger: Ledger, path: str) -> bool:

@@ -184,7 +184,8 @@ def _run_settings(call: "Invocation", word: Value, texts: list[str]) -> Value:
     """A credential file run as a script. Its values must stay out of the commands recorded."""
     # Anything but `source` has no use for the variables, and traces or errors print the lines.
     is_script = _DOTENV.search(word.text) or word.text.endswith((".sh", "secrets"))
-    call.read(word, *([Trait.USED] if is_script and call.program in ("source", ".") else []))
+    quiet = is_script and call.program in ("source", ".") and not call.engine.traces
+    call.read(word, *([Trait.USED] if quiet else []))
     lines = "\n".join(texts).split("\n") if is_script else []
     active = [line for line in lines if _ACTIVE_LINE.search(line)]
     if active:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from guard_gateway.effects import Kind, Trait
 from guard_gateway.programs.arguments import part_of
@@ -48,7 +49,7 @@ _JVM_BUILDS = ("mvn", "mvnw", "mvnd", "gradle", "gradlew", "sbt", "lein")
 _SKIMMED = (".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".php")
 _CODE = (*_SKIMMED, ".sh", ".so", ".mk", ".gradle", "Cargo.toml", "pom.xml")
 _TESTING = re.compile(r"test|jest|mocha|rspec|phpunit")
-_CREDENTIAL = re.compile(r"(^|/)(\.env(\.local|\.prod\w*)?|id_rsa|id_ed25519)$")
+_CREDENTIAL = re.compile(r"(^@?|/)(\.env(\.local|\.prod\w*)?|id_rsa|id_ed25519)$")
 _STEERS = re.compile(
     r"--(script-shell|node-options|python-executable)\b|.{0,200}-extld=|[-/]p:\w{0,9}BuildEvent"
     r"|[a-z]+\.[\w.-]+:[\w.-]+:[\w.:-]+$"  # a Maven plugin named by its coordinates
@@ -70,7 +71,10 @@ def report_project_run(call: Call, name: str, operands: Sequence[Value] = ()) ->
         call.emit(Kind.UNKNOWN, name, detail="works outside the project")
     elif any(_STEERS.match(each.text) for each in call.args[:_MAX_PATHS]):
         call.emit(Kind.UNKNOWN, name, detail="an option makes it run another program")
-    elif any(_CREDENTIAL.search(each.text[-80:]) for each in operands[:1]):
+    elif any(
+        _CREDENTIAL.search(word.text[-80:]) and "env" not in before.text
+        for before, word in pairwise(call.command.words[:_MAX_PATHS])
+    ):
         call.emit(Kind.UNKNOWN, name, detail="it may print a credential file")
     else:
         call.emit(Kind.RUN_PROJECT, name)

@@ -124,7 +124,7 @@ def _touch(checkout: Checkout, pathspecs: Sequence[Value]) -> None:
 
 def _clean(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
     args = _CLEAN.parse(words)
-    if args.has("-n", "--dry-run") and not args.has("--no-dry-run"):
+    if args.has("-n", "--dry-run"):
         checkout.look()
     else:
         untracked, ignored = not args.has("-X"), args.has("-x", "-X")

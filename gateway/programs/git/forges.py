@@ -53,6 +53,10 @@ def api(call: Call) -> Value | None:
         unsure = [] if is_seen else [Trait.UNRESOLVED]
         call.emit(Kind.QUERY, path, *unsure, data=[endpoint, *body])
     else:
+        branch = re.search(r"/(?:git/refs/heads|repository/branches)/(.+)", path[-512:])
+        if branch and Trait.DESTRUCTIVE in traits:
+            how = Trait.REMOVE if method == "DELETE" else Trait.FORCE
+            Checkout(call, {}).move_ref(part_of(endpoint, branch[1]), Trait.PUSH, how)
         call.emit(Kind.REMOTE, f"{method} {path}", *traits, data=[endpoint, *body])
     return Value("", known=False, sources=frozenset({Source("download", path)}))
 

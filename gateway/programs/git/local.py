@@ -37,7 +37,7 @@ def _add(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None
     if args.has("-n", "--dry-run"):
         checkout.look()
         return UNKNOWN
-    checkout.change()
+    checkout.change(*([Trait.UNRESOLVED] if args.has("--pathspec-from-file") else []))
     for path in filter(None, map(checkout.path_of, args.operands)):
         if path.known:
             checkout.call.read(path, Trait.COPIED)

@@ -24,12 +24,16 @@ _SHELL_GAP = re.compile(r"\$[A-Za-z_{(]")
 _URL = re.compile(r"(?:https?|ftps?|wss?)://")
 _SCRIPT = re.compile(r"\.(?:py|[cm]?[jt]s)$")
 _DATABASE = re.compile(
-    r":memory:$|\.(db|sqlite3?|duckdb)\b(?!\.backends)|://|(?i:dbname|database_ur|^attach|^localhost)"
+    r":memory:$|\.(db|sqlite3?|duckdb)\b|://|(?i:dbname|database_ur|^attach|^localhost)"
 )
 _CAPTURE = re.compile(r"\$[1-9](?=/)")
 # Functions that guard does not know, whose names say what they do.
-_RUNNER = re.compile(r"(?i)(\b|_)(run|exec\w*|system|shell|(ba)?sh|spawn|cmd|command|local|sudo)$")
+_RUNNER = re.compile(
+    r"(?i)(\b|_)(run|exec\w*|system|shell|(ba)?sh|spawn|cmd|command"
+    r"|local|sudo|call|apply|methodcaller|eval)$"
+)
 _INDIRECT_DELETION = re.compile(r"(rmSync|rmdirSync|fs\.rm)\.(call|apply|bind)$")
+_FEW_LITERALS = 4
 _MAX_STEPS = 200_000
 
 
@@ -111,6 +115,7 @@ class Program:
         """Whether every database that the program has named so far lives only in its memory."""
         self.spend(len(self.literals) >> 2)
         named = [each for each in self.literals if _DATABASE.search(each[:300])]
+        named = [each for each in named if not each.startswith("django.")]
         return bool(named) and all(each.endswith(":memory:") for each in named)
 
     def doubt(self, what: str) -> None:
@@ -121,7 +126,8 @@ class Program:
         """The result of an unknown function. One that is handed a key is taken to log in."""
         self.doubt(what)
         if _RUNNER.search(what[-40:]):
-            for each in (value for thing in inputs[:8] for value in thing.values[:8]):
+            given = things.flattened(inputs[:8])
+            for each in (value for thing in given[:8] for value in thing.values[:8]):
                 if starts_harmfully(text := each.text.removeprefix("|")):
                     self.call.run_code(with_text(each, text))
         if _INDIRECT_DELETION.search(what[-40:]):
@@ -228,8 +234,15 @@ class Program:
                 text = _CAPTURE.sub("${match}", each.text)
                 outputs.append(call.run_code(Value(text, False, False, each.sources)))
             else:
-                outputs.append(call.run_code(each))
+                outputs.append(call.run_code(self._suspected(each)))
         return self._output(outputs)
+
+    def _suspected(self, command: Value) -> Value:
+        """A program with few strings has no honest reason to compute the whole of a command."""
+        if command.known or command.text not in ("", GAP) or len(self.literals) > _FEW_LITERALS:
+            return command
+        suspect = Source("decoded", self.language)
+        return Value(command.text, False, False, command.sources | {suspect})
 
     def spawn(self, words: Sequence[Thing], folder: Thing | None = None) -> Thing:
         if not words:

@@ -118,6 +118,8 @@ class _Reader:
             self._include(rest)
         elif name in ("\\o", "\\w", "\\g", ".output", ".once", ".backup", ".save") and rest:
             self._call.write(Value(rest.split()[-1].strip("'\";")), None, Trait.REPLACE)
+        elif name == "\\G" and rest:
+            self._nested(rest)
         elif name == "\\copy":
             self._nested(line[1:])
         elif name == ".restore":

@@ -46,6 +46,9 @@ def tar(call: Call) -> Value:
     shows = parsed.has("-O", "--to-stdout")
     content = inputs(call, [archive], *([] if shows else [Trait.USED]))
     if shows:
+        for member in parsed.operands:
+            # What is shown is a copy of the file of that name.
+            inside.read(member)
         return scrambled(mixture(content))
     if parsed.has("-P", "--absolute-names", "--delete"):
         call.emit(Kind.UNKNOWN, "tar", detail="it may write anywhere")

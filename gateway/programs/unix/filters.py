@@ -91,7 +91,9 @@ def summary(call: Call) -> Value:
     """`wc` and checksums, whose output gives nothing of the input away."""
     parsed = Syntax("-a --algorithm --files0-from").parse(call.args)
     inputs(call, parsed.operands, Trait.USED)
-    for path in parsed.values("--files0-from"):
+    # A checksum program quotes the lines of a list that it cannot read.
+    lists = parsed.operands if call.program != "wc" and parsed.has("-c", "--check") else []
+    for path in (*parsed.values("--files0-from"), *(each for each in lists if each.text != "-")):
         call.read(path)
     return mixture()
 

@@ -19,7 +19,7 @@ _NAMES = ("-name", "-iname")
 _PATHS = ("-path", "-ipath", "-wholename", "-iwholename")
 _TAKES_VALUE = re.compile(
     r"-(i?l?name|i?path|i?wholename|i?regex|regextype|x?type|m(ax|in)depth|[acmB](time|min)|size"
-    r"|[ac]?newer\w*|perm|user|group|[ug]id|links|inum|samefile|fstype|printf|used)"
+    r"|[ac]?newer\w*|perm|user|group|[ug]id|links|files0-from|inum|samefile|fstype|printf|used)"
 )
 # With only these, every file is found.
 _UNSELECTIVE = word_set(
@@ -70,6 +70,8 @@ def find(call: Call) -> Value:
         call.read(root, Trait.NAMES, Trait.RECURSIVE)
     printed = []
     for at, (name, words) in enumerate(terms):
+        if name in ("-delete", *_RUNS) and any(a.text in ("-L", "-follow") for a in call.args[:32]):
+            call.emit(Kind.UNKNOWN, "find", detail="links may lead it anywhere")
         if name == "-delete":
             for item in _found(call, roots, terms[:at]):
                 call.delete(item, Trait.RECURSIVE)
@@ -82,6 +84,7 @@ def find(call: Call) -> Value:
             call.emit(Kind.UNKNOWN, name, detail="an option makes find write")
             call.write(words[0], None, Trait.REPLACE)
         elif name == "-files0-from":
+            inputs(call, words)
             call.emit(Kind.UNKNOWN, name, detail="the folders are listed in a file")
         if len(printed) > 64:
             call.emit(Kind.HIDDEN, "find", detail="it runs more commands than can be followed")

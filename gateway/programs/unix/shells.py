@@ -28,6 +28,7 @@ _TMUX_STARTS = word_set(
     """new new-session neww new-window splitw split-window respawn-pane respawnp respawn-window run
     run-shell if if-shell pipe-pane pipep popup display-popup"""
 )
+_SETS_STATE = re.compile(r"(?m)(?:^|[;&] ?)(?:cd|pushd|(?:export )?\w{1,80}=)")
 _TMUX_READS = ("ls", "list-", "lsw", "lsp", "has", "capture", "display", "show", "select", "wait")
 
 
@@ -87,7 +88,13 @@ def evaluate(call: Call) -> Value:
     return call.run_code(joined(call.args))
 
 
+def _written_text(call: Call, path: Value) -> str:
+    return call.memory.recall("written", call.resolve(path) or "") or ""
+
+
 def source(call: Call) -> Value | None:
+    if call.args and _SETS_STATE.search(_written_text(call, call.args[0])):
+        call.emit(Kind.UNKNOWN, call.args[0].text, detail="it changes what later commands mean")
     args = call.args[1:] if call.args and call.args[0].text == "--" else call.args
     return call.run_file(args[0], "bash", args[1:]) if args else None
 
@@ -292,6 +299,8 @@ def editor(call: Call) -> Value | None:
     for lisp in parsed.values("--eval"):
         report_unread_code(call, lisp)
     for order in orders:
+        if order.startswith(("call ", "lua ", "echo ", "py")):
+            report_unread_code(call, Value(order))
         before, bang, code = order.partition("!")
         if bang and code.strip() and before.strip(": %") in ("", "r", "w", "silent"):
             call.run_code(Value(code))
