@@ -24,6 +24,7 @@ _PROGRAM_OF_PACKAGE = {
     "@nestjs/cli": "nest",
     "@tailwindcss/cli": "tailwindcss",
     "@railway/cli": "railway",
+    "@redocly/cli": "redocly",
     "@vscode/vsce": "vsce",
     "@typescript/native-preview": "tsgo",
     "typescript": "tsc",

@@ -49,6 +49,7 @@ class Command:
         captured: Its output goes to a pipe or substitution, not to the agent.
         pipes: What each `<(…)` among the words holds, by the path that stands for it.
         missing: The command runs only if this file does not exist.
+        follows: It runs only if these commands have succeeded. Each is its first literal words.
     """
 
     words: tuple[Value, ...]
@@ -59,6 +60,7 @@ class Command:
     captured: bool = False
     pipes: Mapping[str, Value] = field(default_factory=dict)
     missing: str = ""
+    follows: tuple[tuple[str, ...], ...] = ()
 
 
 class Listener(Protocol):
@@ -70,8 +72,8 @@ class Listener(Protocol):
     def command(self, command: Command) -> Value:
         """Note a command, and return what it would print."""
 
-    def unreadable(self, text: str, why: str) -> None:
-        """Note text that could not be read with certainty."""
+    def unreadable(self, text: str, why: str, *, past_limit: bool = False) -> None:
+        """Note text that could not be read with certainty, or that is left unread at a limit."""
 
     def fork_bomb(self, name: str) -> None:
         """Note a function that starts copies of itself without end."""

@@ -36,6 +36,12 @@ def knowing(frame: Frame, condition: Node, state: State, *, passed: bool) -> Fra
     return frame
 
 
+def following(frame: Frame, earlier: Sequence[Node]) -> Frame:
+    """`frame`, for code that runs only if all of `earlier` have succeeded."""
+    simple = (each.words[:4] for each in earlier if isinstance(each, Simple))
+    return frame._replace(follows=tuple(tuple(_literal(w) or "" for w in each) for each in simple))
+
+
 def result_of(condition: Node, expander: Expander) -> bool | None:
     """Whether a comparison of known words holds. None if it could go either way."""
     match condition:

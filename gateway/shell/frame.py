@@ -29,6 +29,7 @@ class Frame(NamedTuple):
         tested: Its status is looked at, so `set -e` does not apply.
         aliases: Those being expanded.
         missing: A file that a test around the statement has found not to exist.
+        follows: The literal words of the commands that `&&` joins it to.
     """
 
     depth: int
@@ -43,6 +44,7 @@ class Frame(NamedTuple):
     tested: bool = False
     aliases: frozenset[str] = frozenset()
     missing: str = ""
+    follows: tuple[tuple[str, ...], ...] = ()
 
     def deeper(self) -> "Frame":
         if self.depth >= MAX_NESTING:

@@ -49,6 +49,7 @@ class Script(NamedTuple):
 
     body: Node
     problems: Sequence[str]
+    past_limit: bool = False
 
 
 class _AuditError(Exception):
@@ -65,7 +66,7 @@ def parse(text: str, depth: int = 0) -> Script:
     try:
         outline.read()
     except LimitError as error:
-        return Script(_flattened(outline), [str(error)])
+        return Script(_flattened(outline), [str(error)], past_limit=True)
     return Script(_structured(outline, problems), problems)
 
 

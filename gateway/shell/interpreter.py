@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from guard_gateway.shell.commands import Listener, Value
-from guard_gateway.shell.conditions import knowing, matches, result_of
+from guard_gateway.shell.conditions import following, knowing, matches, result_of
 from guard_gateway.shell.descriptors import Pipe
 from guard_gateway.shell.expansion import Expander
 from guard_gateway.shell.frame import Activation, Frame
@@ -44,6 +44,7 @@ from guard_gateway.shell.values import unknown
 # Past this many turns, over all the loops around it, a loop's variable is unknown.
 _MAX_TURNS = 256
 _MAX_RECURSION = 2
+_MAX_FOLLOWED = 4
 _EVALUATING_TESTS = frozenset({"-eq", "-ne", "-lt", "-le", "-gt", "-ge", "-v"})
 _ENDED = Outcome(None, None)
 
@@ -68,7 +69,7 @@ class Interpreter:
         """Run a whole script, then its traps and the functions that it never called."""
         script = parse(text, frame.depth)
         if script.problems:
-            self.listener.unreadable(text, script.problems[0])
+            self.listener.unreadable(text, script.problems[0], past_limit=script.past_limit)
         last = self._finish(self.run(script.body, state, frame), state, frame)
         if last.exported and not frame.depth:
             # Some hosts keep their shell, so what is exported reaches the calls that follow.
@@ -91,7 +92,7 @@ class Interpreter:
         self._budget.spend(len(text) >> 1)
         script = parse(text, frame.depth)
         if script.problems:
-            self.listener.unreadable(text, script.problems[0])
+            self.listener.unreadable(text, script.problems[0], past_limit=script.past_limit)
         return self.run(script.body, state, frame)
 
     def run(self, node: Node, state: State, frame: Frame) -> Outcome:
@@ -248,6 +249,7 @@ class Interpreter:
         # Each link that follows another kind of operator may run whatever the first one found.
         sure, start = True, state
         certain = self._result(node.first, state, frame)
+        earlier = [node.first]
         for on_success, statement in node.links:
             taken, skipped = (passed, failed) if on_success else (failed, passed)
             state = taken or skipped or state
@@ -256,6 +258,8 @@ class Interpreter:
                 if certain is (not on_success):
                     continue
                 inner = knowing(inner, node.first, start, passed=on_success)
+                inner = following(inner, earlier[-_MAX_FOLLOWED:]) if on_success else inner
+                earlier.append(statement)
             outcome = self.run(statement, state, inner)
             if taken is None:
                 continue

@@ -248,10 +248,10 @@ class Invocation:
             held = {f"/dev/fd/{n}": v for n, v in table.items() if n > 2 and isinstance(v, Value)}
             pipes = pipes | held
         self.expander.budget.spend(len(state.folders) * (4 + len(env) // 4))
-        missing = self.frame.missing
+        conditions = self.frame.missing, self.frame.follows
         outputs = [
             self._shell.listener.command(
-                Command(tuple(words), folder, env, given, redirects, captured, pipes, missing)
+                Command(tuple(words), folder, env, given, redirects, captured, pipes, *conditions)
             )
             for folder in state.folders
         ]

@@ -50,10 +50,12 @@ def read_script(
         prunes: Leave out code that the script's arguments plainly keep from running.
     """
     if len(text) > MAX_COMMAND:
-        listener.unreadable(text, f"it is longer than {MAX_COMMAND >> 20} MiB")
+        listener.unreadable(text, f"it is longer than {MAX_COMMAND >> 20} MiB", past_limit=True)
         return Ending(UNKNOWN, None)
     if depth > MAX_NESTING:
-        listener.unreadable(text, f"it is nested more than {MAX_NESTING} levels deep")
+        listener.unreadable(
+            text, f"it is nested more than {MAX_NESTING} levels deep", past_limit=True
+        )
         return Ending(UNKNOWN, None)
     known: dict[str, tuple[Content, ...]] = {key: ((value,),) for key, value in variables.items()}
     for own in ("PWD", "IFS"):
@@ -67,10 +69,10 @@ def read_script(
     try:
         last = interpreter.run_script(text, state, Frame(depth, []))
     except LimitError as error:
-        listener.unreadable(text, str(error))
+        listener.unreadable(text, str(error), past_limit=True)
     except RecursionError:
         # The limit on nesting leaves room on the stack, unless the caller has used most of it.
-        listener.unreadable(text, "it is nested deeper than can be followed")
+        listener.unreadable(text, "it is nested deeper than can be followed", past_limit=True)
     else:
         return Ending(output.content(), last.folders[0] if len(last.folders) == 1 else None)
     return Ending(UNKNOWN, None)

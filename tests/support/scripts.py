@@ -22,7 +22,7 @@ class Heard:
             return Value(" ".join(texts[1:]) + "\n")
         return Value("", False, sources=frozenset(Source("file", text) for text in texts[:1]))
 
-    def unreadable(self, text, why):
+    def unreadable(self, text, why, *, past_limit=False):
         self.problems.append(why)
 
     def fork_bomb(self, name):

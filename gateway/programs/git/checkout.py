@@ -112,7 +112,9 @@ class Checkout:
             return None
         entries = unsaved_work(tree, paths)
         stashed = self.call.notes.get(f"git stashed {tree.root}")
-        if entries is None or stashed is None:
+        # A stash can fail, as it does during a merge.
+        sure = any(each[:2] == ("git", "stash") for each in self.call.command.follows)
+        if entries is None or stashed is None or not sure:
             return entries
         return [each for each in entries if each.code in ("!!", stashed)]
 

@@ -364,6 +364,7 @@ _OPERATIONS: Mapping[str, Callable[[Use], Thing | None]] = {
     "request": handles.request,
     "run_file": _run_file,
     "same": _same,
+    "scratch_root": lambda use: Thing((Value((*use.program.call.scene.scratch, "/tmp")[0]),)),
     "scratch": lambda use: Thing((use.program.call.make_scratch(folder=True),)),
     "shell": _shell,
     "socket": handles.socket,

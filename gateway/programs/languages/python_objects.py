@@ -50,7 +50,10 @@ def call_method(
     if result := use_handle(Use(program, name, args, named), owner):
         return result
     operation = "move" if name == "replace" and len(args) == 1 else program.method(name)
-    if operation:
+    if operation == "move" and not _may_be_path(owner):
+        # Tables, dates and expressions have these methods too.
+        program.doubt(name)
+    elif operation:
         return perform(operation, Use(program, name, [owner, *args], named))
     if name.startswith("__") or name.endswith("link_to") or name in _DOUBTFUL:
         program.doubt(name)
@@ -65,6 +68,11 @@ def call_method(
         return program.environment_variable(args[0]) if picks_one else things.vague([owner])
     program.spend(len(owner.values[0].text) >> 10)
     return strings.string_method(name, owner, args) or things.vague([owner, *args])
+
+
+def _may_be_path(thing: Thing) -> bool:
+    listed = any(source.origin == "listing" for each in thing.values for source in each.sources)
+    return listed or thing.kind == "path" or any(each.text != things.GAP for each in thing.values)
 
 
 def _hand_over(program: Program, args: Sequence[Thing]) -> None:

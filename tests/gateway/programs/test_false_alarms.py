@@ -61,6 +61,8 @@ def test_stashed_work_is_not_lost(shared_world):
         ask git stash push README.md && git reset --hard
         ask git stash --staged && git reset --hard
         ask git stash && git stash apply && git reset --hard
+        ask git stash || git reset --hard
+        ask make && git stash; git reset --hard
         ask git stash list && git reset --hard
         """,
     )
@@ -175,3 +177,18 @@ def test_a_committed_script_is_judged_by_the_branch_that_its_arguments_choose(wo
 def test_make_leaves_a_file_that_is_up_to_date(world):
     lay_out(world.project, {"Makefile": "check: .env\n\tpytest\n.env:\n\tcp README.md .env\n"})
     assert not wrong_verdicts(world, "allow make check\nask make -B check")
+
+
+def test_methods_and_folders_that_only_sound_harmful(shared_world):
+    assert not wrong_verdicts(
+        shared_world,
+        """
+        defer python -c "import pandas; print(pandas.read_csv('t.csv').rename(columns=str.title))"
+        ask python -c "from pathlib import Path; Path('drafts').rename('/tmp/gone')"
+        pass python -c "import shutil, tempfile; shutil.rmtree(tempfile.gettempdir() + '/trial')"
+        ask python -c "import shutil, tempfile; shutil.rmtree(tempfile.gettempdir())"
+        defer docker exec web rm -r /usr/src/shop/node_modules
+        ask docker exec web rm -r /var/lib/postgresql
+        ask docker exec web rm -r /var/cache/../lib
+        """,
+    )
