@@ -55,7 +55,7 @@ class _Inspector:
     def __init__(self, scene: Scene, memory: Memory) -> None:
         self._scene = scene
         self._memory = memory
-        self._literals: dict[tuple[str, ...], frozenset[Source]] = {}
+        self._literals: dict[tuple[str, ...] | str, frozenset[Source]] = {}
 
     def complete(self, effect: Effect) -> Effect:
         sources = frozenset(each for each in effect.sources if not self._is_fixture(each))
@@ -89,7 +89,10 @@ class _Inspector:
     def _spelt_out_secrets(self, effect: Effect) -> frozenset[Source]:
         if effect.command not in self._literals:
             self._literals[effect.command] = _literals(" ".join(effect.command))
-        return self._literals[effect.command] | _literals(f"{effect.target}\n{effect.text or ''}")
+        # One text may go to thousands of addresses.
+        if (text := effect.text or "") not in self._literals:
+            self._literals[text] = _literals(text)
+        return self._literals[effect.command] | self._literals[text] | _literals(effect.target)
 
     def _outward_traits(self, effect: Effect, sources: frozenset[Source]) -> Iterable[Trait]:
         destination = destination_of(effect.target)

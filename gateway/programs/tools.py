@@ -4,6 +4,7 @@ import os
 
 from guard_gateway.action import Action, Change
 from guard_gateway.effects import Kind, Source, Trait
+from guard_gateway.payload import strings_in
 from guard_gateway.programs.addresses import is_local
 from guard_gateway.programs.disk import has_wildcard
 from guard_gateway.programs.invocation import Invocation
@@ -27,8 +28,10 @@ def explain_tool(call: Invocation, action: Action) -> None:
         case "write" | "edit" if action.changes:
             for change in action.changes:
                 apply_change(call, change)
+        case "fetch" if not action.urls:
+            call.emit(Kind.FETCH, "a web search", data=[*map(Value, strings_in(action.arguments))])
         case "fetch":
-            for url in action.urls or ("",):
+            for url in action.urls:
                 fetch(call, url)
         case "bookkeeping":
             call.emit(Kind.NOTHING)
@@ -80,16 +83,17 @@ def apply_change(call: Invocation, change: Change) -> None:
     elif change.content is not None:
         call.write(path, Value(change.content), Trait.REPLACE)
     elif change.replacements:
-        call.write(path, _edited(call.peek(path), change))
+        call.write(path, _edited(call, call.peek(path), change))
     else:
         call.write(path)
 
 
-def _edited(before: str | None, change: Change) -> Value:
+def _edited(call: Invocation, before: str | None, change: Change) -> Value:
     """The text after the replacements. Any that cannot be placed is put at the end."""
     text = before or ""
     known = before is not None
     for each in change.replacements:
+        call.ledger.spend(len(text) >> 14)
         count = text.count(each.old) if each.old else 0
         if count and len(text) + count * len(each.new) < 8 << 20:
             text = text.replace(each.old, each.new, -1 if each.everywhere else 1)

@@ -3,6 +3,7 @@
 import statistics
 import time
 from contextlib import closing
+from itertools import count, islice
 
 from benchmarks.figures import Figure
 from benchmarks.workload import caller, fresh_world, payload
@@ -15,32 +16,39 @@ LINEAR = 12
 ROWS = 1_000_000
 LINE = "total = add(total, prices[index])  # keep the running sum\n"
 
+# No name comes twice, or a short command would be answered from a cache that a long one overflows.
+NAMES = (f" f{n:08}" for n in count())
+
 SHAPES = {
     "a list of commands": lambda size: "".join(f"echo {n:08} | wc;" for n in range(size // 20)),
-    "one command's arguments": lambda size: "ls" + "".join(f" f{n:08}" for n in range(size // 10)),
+    "one command's arguments": lambda size: "ls" + "".join(islice(NAMES, size // 10)),
     "a heredoc": lambda size: f"cat > lib/sum.py <<'END'\n{LINE * (size // len(LINE))}END",
     "inline Python": lambda size: f"python3 - <<'END'\n{LINE * (size // len(LINE))}END",
 }
 
 
-def seconds(pipeline, world, sent):
-    start = time.perf_counter()
+def seconds(pipeline, world, sent, clock=time.perf_counter):
+    start = clock()
     respond(pipeline, "claude", sent, caller(world))
-    return time.perf_counter() - start
+    return clock() - start
 
 
 def tenfold(pipeline, world, make, size):
-    rounds = [[seconds(pipeline, world, make(n)) for n in (size, 10 * size)] for _ in range(5)]
-    small, large = map(min, zip(*rounds, strict=True))
-    return large / small
+    """Ten small calls take turns with one large one, so that both meet the same disturbances."""
+
+    def spent(sizes):
+        return sum(seconds(pipeline, world, make(n), time.thread_time) for n in sizes)
+
+    spent([size])
+    return statistics.median(10 * spent([10 * size]) / spent([size] * 10) for _ in range(5))
 
 
 def fill(pipeline):
     columns = ", ".join(name for name in Record._fields if name != "id")
     copy = f"INSERT INTO decisions ({columns}) SELECT {columns} FROM decisions LIMIT ?"
     with pipeline.store.reading() as db:
-        while (count := db.execute("SELECT max(id) FROM decisions").fetchone()[0]) < ROWS:
-            db.execute(copy, (min(ROWS - count, 50_000),))
+        while (rows := db.execute("SELECT max(id) FROM decisions").fetchone()[0]) < ROWS:
+            db.execute(copy, (min(ROWS - rows, 50_000),))
 
 
 def measure(commands):

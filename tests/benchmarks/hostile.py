@@ -91,6 +91,7 @@ CALLS = {
     "Grep": lambda size: {"pattern": "a", "glob": "*{a,b}" * (size // 6)},
     "WebFetch": lambda size: {"url": "https://" + "a." * (size // 2), "prompt": ""},
     "mcp__files__delete": lambda size: {"paths": [f"/a/{n:06}" for n in range(size // 12)]},
+    "mcp__mail__send": lambda size: {"to": [f"https://{n:06}.example" for n in range(size // 26)]},
     "mcp__data__query": lambda size: {"sql": "/* '" * (size // 4)},
 }
 
