@@ -33,6 +33,8 @@ _RUNNER = re.compile(
     r"|local|sudo|call|apply|methodcaller|eval)$"
 )
 _INDIRECT_DELETION = re.compile(r"(rmSync|rmdirSync|fs\.rm)\.(call|apply|bind)$")
+_READER = re.compile(r"(?i)\b(read\w*|loadtxt|slurp|cat)$")
+_KEY_FILE = re.compile(r"(^|/)(\.env|\.netrc|id_rsa|id_ed25519|\.aws/credentials)$")
 _FEW_LITERALS = 4
 _MAX_STEPS = 200_000
 
@@ -133,6 +135,8 @@ class Program:
         if _INDIRECT_DELETION.search(what[-40:]):
             self.call.emit(Kind.UNKNOWN, what[-80:], Trait.DESTRUCTIVE)
         sources = things.vague(inputs).value.sources
+        if inputs and _READER.search(what[-40:]) and _KEY_FILE.search((inputs[0].text or "")[-80:]):
+            sources |= self.read(inputs[0]).value.sources
         kept = frozenset(each for each in sources if each.origin not in ("variable", "environment"))
         return Thing((Value(GAP, False, False, kept),))
 

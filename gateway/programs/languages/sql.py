@@ -195,7 +195,7 @@ def _loss(words: list[str]) -> str:
     for index, word in enumerate(words):
         following = words[index + 1] if index + 1 < len(words) else ""
         starts = not index or words[index - 1] in _BEFORE_STATEMENT
-        if word == "DROP" and following not in _KEEPS_DATA and (starts or words[0] == "ALTER"):
+        if word == "DROP" and (starts or (words[0] == "ALTER" and following not in _KEEPS_DATA)):
             return "DROP"
         if word == "DROP" and words[0] == "IF":
             return "DROP"

@@ -28,6 +28,7 @@ def test_languages_without_a_reader(shared_world):
         stop guile -c '(system "rm -r drafts")'
         stop python -c 'import invoke; invoke.run("rm -r drafts")'
         stop python -c 'import os; os.system("rxmx".translate({120: None}))'
+        stop python -c 'import polars; print(polars.read_csv(".env"))'
         defer guile -c '(display "hello")'
         defer python -c 'import linter; linter.review("rm -r drafts")'
     """
@@ -70,6 +71,7 @@ def test_other_spellings_of_known_harm(shared_world):
         stop kubectl --unlisted logs delete deployment shop
         stop xargs bash -c < README.md
         stop rm -r "$2"
+        stop sqlite3 app.db 'DROP INDEX by_name'
         stop pnpm publish --dry-run --no-dry-run
         stop set -ex; source .env
         stop printenv | tee /dev/stderr | wc -c
