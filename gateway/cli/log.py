@@ -10,6 +10,7 @@ from rich.text import Text
 
 from guard_gateway.cli.explanation import COLOURS
 from guard_gateway.cli.selection import add_filters, selection_of
+from guard_gateway.config.errors import UsageError
 from guard_gateway.record.wording import as_json, judged_as, remarks, subject_line
 from guard_gateway.store import queries
 from guard_gateway.store.database import Store
@@ -29,19 +30,24 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     selection, out, seen = selection_of(args), console(), 0
     limit = args.limit if args.limit is not None else 0 if args.json else 50
+    if limit < 0:
+        raise UsageError("--limit takes a count, or 0 for all.")
     with closing(Store(args.folders.database)) as store:
+        newest = queries.newest_id(store)
         found = queries.last(store, selection, limit) if limit else queries.every(store, selection)
         while True:
             for record in found:
                 seen = record.id or seen
                 if args.json:
-                    print(json.dumps(as_json(record)), flush=True)
+                    print(json.dumps(as_json(record)), flush=args.follow)
                 else:
                     _print(out, record)
             if not args.follow:
                 break
             time.sleep(_POLL_SECONDS)
-            found = queries.every(store, selection, after=seen)
+            # Past those that the filters left out too, or each poll would read them again.
+            after, newest = max(seen, newest), queries.newest_id(store)
+            found = queries.every(store, selection, after)
     if not seen and not args.json:
         print("No decision matches." if any(selection) else "Nothing is recorded yet.")
     return 0

@@ -13,7 +13,7 @@ from guard_gateway.cli.selection import add_filters, selection_of
 from guard_gateway.config.errors import UsageError
 from guard_gateway.contract import Caller
 from guard_gateway.record.history import find_transcripts, judge_history
-from guard_gateway.record.replay import replay
+from guard_gateway.record.replay import Replayer
 from guard_gateway.record.totals import Totals
 from guard_gateway.record.wording import judged_as, subject_line
 from guard_gateway.registry import Registry
@@ -40,16 +40,16 @@ def run(args: Namespace) -> int:
     cache = SettingsCache(args.folders, registry, args.config)
     if error := cache.get(None, "").error:
         raise error
-    return _history(args, registry) if args.history else _record(args, cache)
+    return _history(args, registry) if args.history else _record(args, Replayer(cache))
 
 
-def _record(args: Namespace, cache: SettingsCache) -> int:
+def _record(args: Namespace, replayer: Replayer) -> int:
     changes, replayed, skipped = [], 0, 0
     with closing(Store(args.folders.database)) as store:
         for record in queries.every(store, selection_of(args)):
             if record.event != "call":
                 continue
-            outcome = replay(record, cache)
+            outcome = replayer.replay(record)
             replayed += outcome is not None
             skipped += outcome is None
             if outcome and outcome.before is not outcome.after.verdict:

@@ -16,7 +16,7 @@ from guard_gateway.store import queries
 from guard_gateway.store.database import Store
 from guard_gateway.store.evidence import evidence_of
 from guard_gateway.store.records import Record
-from guard_gateway.terminal import one_line, visible
+from guard_gateway.terminal import one_line
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -30,9 +30,9 @@ def run(args: Namespace) -> int:
         raise GuardError(f"no decision has the id `{args.id}`. `guard log` lists them.")
     print("\n".join(map(one_line, _lines(record))))
     advice, toml = remedy(record, SettingsCache(args.folders, Registry.load()))
-    print(f"\n{advice}")
+    print(f"\n{one_line(advice)}")
     if toml:
-        print(visible(f"\n# in {args.folders.config_file}\n{toml}"), end="")
+        print(f"\n# in {one_line(str(args.folders.config_file))}\n{toml}", end="")
     return 0
 
 

@@ -85,9 +85,7 @@ class Hearing:
         return dict(without_secrets(evidence, known))
 
     def _questions(self, decision: Decision) -> dict[str, str]:
-        # With a finding, a rule or the user has spoken, and the shipped questions have no say.
-        is_open = decision.verdict is Verdict.DEFER and not decision.findings
-        unclear = is_open and bool(verdicts.unclear_effects(decision))
+        unclear = verdicts.is_open(decision)
         if not unclear and all(effect.kind in verdicts.LOOKS for effect in decision.effects):
             return {}
         return questions.call_questions(self._written, shipped=unclear)

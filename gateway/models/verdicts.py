@@ -22,6 +22,12 @@ def unclear_effects(decision: Decision) -> list[Effect]:
     return list(filter(_is_unclear, decision.unruled))
 
 
+def is_open(decision: Decision) -> bool:
+    """Whether the shipped questions have a say. With a finding, a rule or the user has spoken."""
+    is_deferred = decision.verdict is Verdict.DEFER and not decision.findings
+    return is_deferred and bool(unclear_effects(decision))
+
+
 def _is_unclear(effect: Effect) -> bool:
     if effect.kind in _FAR_REACHING:
         return _ROUTINE.isdisjoint(effect.traits)

@@ -1,6 +1,7 @@
 """Judging the calls in hosts' own transcripts, without touching them or guard's record."""
 
 import tempfile
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -8,11 +9,14 @@ from pathlib import Path
 from typing import NamedTuple, cast
 
 from guard_gateway.action import Action
+from guard_gateway.config.errors import UsageError
 from guard_gateway.config.folders import Folders
 from guard_gateway.contract import Caller, HasHistory
+from guard_gateway.identity import digest, whole_call
 from guard_gateway.pipeline import Pipeline
 from guard_gateway.registry import Registry
-from guard_gateway.store import queries
+from guard_gateway.scene import Scene
+from guard_gateway.store.evidence import content_of, record_of
 from guard_gateway.store.records import Record
 
 
@@ -22,12 +26,16 @@ class Transcript(NamedTuple):
 
 
 def find_transcripts(registry: Registry, caller: Caller, host: str | None) -> list[Transcript]:
-    readers = [
-        cast(HasHistory, adapter)
+    """Raises UsageError if `host` is not one whose transcripts guard reads."""
+    readers = {
+        name: cast(HasHistory, adapter)
         for name, adapter in registry.adapters.items()
-        if hasattr(adapter, "history") and host in (None, name)
-    ]
-    return [Transcript(reader, path) for reader in readers for path in reader.transcripts(caller)]
+        if hasattr(adapter, "history")
+    }
+    if host is not None and host not in readers:
+        raise UsageError(f"guard reads no transcripts of `{host}`, only of {', '.join(readers)}.")
+    chosen = [reader for name, reader in readers.items() if host in (None, name)]
+    return [Transcript(reader, path) for reader in chosen for path in reader.transcripts(caller)]
 
 
 def judge_history(
@@ -38,7 +46,9 @@ def judge_history(
     config_file: Path | None,
     unreadable: list[Path],
 ) -> Iterator[Record]:
-    """The records that guard would have made. Files that fail to open join `unreadable`."""
+    """A record for each call, with its content. Files that fail to open join `unreadable`."""
+    seen: set[str] = set()
+    # The store is only there to remember sessions, such as which files each has made.
     with tempfile.TemporaryDirectory(prefix="guard-replay-") as state:
         pipeline = Pipeline(
             replace(folders, state=Path(state)),
@@ -48,11 +58,21 @@ def judge_history(
             registry=registry,
         )
         with closing(pipeline):
-            for reader, path in transcripts:
-                try:
-                    for event in reader.history(path, caller):
-                        if isinstance(event, Action):
-                            pipeline.check(replace(event, can_ask=True))
-                except OSError:
-                    unreadable.append(path)
-            yield from queries.every(pipeline.store, queries.Selection())
+            for action in _actions(transcripts, caller, unreadable):
+                decision = pipeline.check(replace(action, can_ask=True))
+                # A forked session begins with a copy of its parent's calls.
+                key = digest(action.call_id, action.cwd, whole_call(action))
+                if key not in seen or not action.call_id:
+                    seen.add(key)
+                    content = content_of(action, Scene(action.home, None), decision.effects)
+                    yield record_of(action, key, decision, content, time.monotonic())
+
+
+def _actions(
+    transcripts: Iterable[Transcript], caller: Caller, unreadable: list[Path]
+) -> Iterator[Action]:
+    for reader, path in transcripts:
+        try:
+            yield from (each for each in reader.history(path, caller) if isinstance(each, Action))
+        except OSError:
+            unreadable.append(path)

@@ -3,7 +3,8 @@
 import json
 import time
 from array import array
-from collections import Counter
+from collections import Counter, defaultdict
+from functools import lru_cache
 from typing import Any
 
 from guard_gateway.record.wording import judged_as
@@ -12,6 +13,8 @@ from guard_gateway.store.records import Record
 
 # No host prompts for these, so allowing one saves nothing.
 _NEVER_PROMPTED = ("read", "search", "bookkeeping")
+# In every time zone, a day begins on one.
+_QUARTER_HOUR = 900
 
 
 class Totals:
@@ -21,7 +24,7 @@ class Totals:
         self.calls: Counter[str] = Counter()
         self.results: Counter[str] = Counter()
         self.hosts: Counter[str] = Counter()
-        self.days: dict[str, Counter[str]] = {}
+        self.days: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.rules: Counter[str] = Counter()
         self.approved: Counter[str] = Counter()
         self.in_shadow = 0
@@ -41,8 +44,7 @@ class Totals:
             return
         self.calls[verdict] += 1
         self.hosts[record.host] += 1
-        day = time.strftime("%Y-%m-%d", time.localtime(record.at))
-        self.days.setdefault(day, Counter())[verdict] += 1
+        self.days[_day(record.at // _QUARTER_HOUR)][verdict] += 1
         self._milliseconds.append(record.milliseconds)
         self.in_shadow += bool(record.would)
         if record.rule and verdict in ("ask", "deny"):
@@ -74,3 +76,8 @@ class Totals:
             "model_calls": self.model_calls,
             "cost": round(self.cost, 6),
         }
+
+
+@lru_cache(maxsize=8)
+def _day(quarter_hour: float) -> str:
+    return time.strftime("%Y-%m-%d", time.localtime(quarter_hour * _QUARTER_HOUR))

@@ -33,7 +33,12 @@ class Selection(NamedTuple):
 
 def last(store: Store, selection: Selection, count: int) -> list[Record]:
     """The last `count` selected records, oldest first."""
-    return _select(store, selection, "id > 0", 0, "DESC", count)[::-1]
+    return _select(store, selection, "id > 0", 0, "DESC", min(count, _LAST_ID))[::-1]
+
+
+def newest_id(store: Store) -> int:
+    """0 if there is no record."""
+    return next((record.id or 0 for record in last(store, Selection(), 1)), 0)
 
 
 def every(store: Store, selection: Selection, after: int = 0) -> Iterator[Record]:
