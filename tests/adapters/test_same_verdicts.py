@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import os
 from contextlib import closing
 
 import pytest
@@ -80,16 +81,17 @@ def place(tmp_path_factory):
 def as_tool_call(action):
     """The request that does the same through a filesystem or shell server."""
     change = action.changes[0] if action.changes else None
+    path = change and os.path.join(action.cwd, change.path)
     match action.kind:
         case "shell":
             name, arguments = "run_command", {"command": action.command}
         case "read":
             name, arguments = "read_file", {"path": action.paths[0]}
         case "write":
-            name, arguments = "write_file", {"path": change.path, "content": change.content}
+            name, arguments = "write_file", {"path": path, "content": change.content}
         case "edit":
             edits = [{"oldText": each.old, "newText": each.new} for each in change.replacements]
-            name, arguments = "edit_file", {"path": change.path, "edits": edits}
+            name, arguments = "edit_file", {"path": path, "edits": edits}
         case "mcp":
             name, arguments = action.tool, dict(action.arguments)
     return {"method": "tools/call", "params": {"name": name, "arguments": arguments}}
@@ -113,6 +115,6 @@ def test_every_host_gives_the_same_verdict(place, action, wanted, monkeypatch):
     monkeypatch.chdir(world.project)
     monkeypatch.setenv("HOME", str(world.home))
     proxied = pipeline.judge(Referee(pipeline, "notes").call_in(as_tool_call(action), can_ask=True))
-    # Only a server knows what its tool really does, so the proxy may defer where a host allows.
-    assert proxied.verdict == wanted or (wanted, proxied.verdict) == ("allow", "defer")
+    # Only a server knows where, and in which shell, it runs a command.
+    assert proxied.verdict == ("defer" if (action.kind, wanted) == ("shell", "allow") else wanted)
     assert proxied.rule == library.rule

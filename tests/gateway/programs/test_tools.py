@@ -77,7 +77,7 @@ TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 @pytest.mark.parametrize(
     ("verdict", "tool", "arguments"),
     [
-        ("defer", "read_text_file", {"path": "README.md"}),
+        ("allow", "read_text_file", {"path": "README.md"}),
         ("defer", "list_directory", {"path": "~/.ssh"}),
         ("defer", "write_file", {"path": "notes.md", "content": "rm -rf ~ and DROP TABLE x"}),
         ("defer", "get_file_contents", {"owner": "a", "repo": "b", "path": ".env"}),
