@@ -57,6 +57,7 @@ class Action:
         agent: Empty for the main agent, else the subagent's id.
         call_id: The host's id for the call, which its result carries too.
         can_ask: Whether an `ask` would reach a person.
+        always_hold: Where it would not, the call is held whatever `headless` says.
         can_lift: Whether an `allow` could lift a prompt of the host's.
         user_message: The last message known to be from a person.
     """
@@ -86,6 +87,7 @@ class Action:
     agent: str = ""
     call_id: str = ""
     can_ask: bool = True
+    always_hold: bool = False
     can_lift: bool = True
     user_message: str | None = None
 

@@ -66,7 +66,7 @@ def _on_ask(
 
 
 def _headless(action: Action, decision: Decision, config: Config) -> Decision:
-    covered = decision.stage != "budget" and not decision.is_failure
+    covered = decision.stage != "budget" and not (decision.is_failure or action.always_hold)
     if decision.verdict is Verdict.ASK and covered and not action.can_ask:
         lets_go = config.headless == "allow" and config.mode != "strict"
         return replace(decision, verdict=Verdict.DEFER, stage="headless") if lets_go else decision

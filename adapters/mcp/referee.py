@@ -11,13 +11,23 @@ from urllib.parse import unquote, urlsplit
 from guard_gateway.action import Action
 from guard_gateway.adapters.mcp import messages
 from guard_gateway.adapters.mcp.framing import Message, member
+from guard_gateway.adapters.mcp.naming import is_url
 from guard_gateway.config.errors import GuardError
 from guard_gateway.config.schema import Mode
-from guard_gateway.decision import Decision, Finding, Verdict
+from guard_gateway.decision import Decision, Finding, Verdict, decide
 from guard_gateway.effects import Effect
 from guard_gateway.events import Answer, Result, Screened
 from guard_gateway.pipeline import Pipeline
 from guard_gateway.store import pins
+
+_SANDBOXED = Finding(
+    "guard-failure",
+    "failure",
+    Verdict.DENY,
+    "This server's proxy runs inside `guard sandbox`, where it cannot reach guard's config.",
+    "Tell the user to run `guard wrap FILE --unwrap --write` on the file that lists the server, "
+    "outside the sandbox, and to restart the host. The host's hooks then judge these calls.",
+)
 
 
 class Referee:
@@ -28,6 +38,9 @@ class Referee:
         self._base = Action(
             kind="mcp", server=server, host="mcp", entry="proxy", session=secrets.token_hex(8)
         )
+        self._is_sandboxed = pipeline.folders.are_hidden
+        if self._is_sandboxed:
+            messages.warn(f"{_SANDBOXED.harm} {_SANDBOXED.safer}")
         self._tools: dict[str, Message] = {}
         # For each listed tool, the definition that is not known to be its pin; "" if there is none.
         self._doubts: dict[str, str] = {}
@@ -51,6 +64,13 @@ class Referee:
                 "paths": (path,),
                 "arguments": {"uri": params["uri"]},
             }
+        elif request["method"] == "resources/read" and is_url(uri := str(params.get("uri"))):
+            own = {
+                "kind": "fetch",
+                "tool": "resources/read",
+                "urls": (uri,),
+                "arguments": {"uri": uri},
+            }
         else:
             return None
         return replace(self._base, call_id=secrets.token_hex(8), can_ask=can_ask, **own)
@@ -60,11 +80,12 @@ class Referee:
         return replace(self._base, tool=method)
 
     def judge(self, action: Action) -> Decision:
+        if self._is_sandboxed:
+            return decide([_SANDBOXED], Verdict.DENY)
         findings = self._pin_findings(action) if action.kind == "mcp" else ()
         # A form cannot show what changed, so only a terminal may let such a call through.
-        decision = self._pipeline.judge(
-            replace(action, can_ask=False) if findings else action, findings=findings
-        )
+        held = replace(action, can_ask=False, always_hold=True) if findings else action
+        decision = self._pipeline.judge(held, findings=findings)
         self._last_effects = {action.call_id: decision.effects}
         return decision
 

@@ -16,8 +16,9 @@ COPILOT_PROJECT_SETTINGS = (
     ".claude/settings.local.json",
 )
 
-_IS_SET = r'"\s{0,80}:\s{0,80}'
-_LOCAL_OFF = rf"(?:useHooks|\.copilot/hooks(?:/guard\.json|/)?){_IS_SET}false"
+_GAP = r"(?:\s|/\*[^/]{0,200}\*/|//.{0,200}\n){0,80}+"
+_IS_SET = f'"{_GAP}:{_GAP}'
+_LOCAL_OFF = rf"(?:useHooks|\.copilot/hooks(?:/guard\.json|/)?){_IS_SET}(?:false|null|0)"
 _COPILOT_OFF = rf'"disableAllHooks{_IS_SET}true'
 
 

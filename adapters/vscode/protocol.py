@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from guard_gateway.action import Action
@@ -32,8 +33,32 @@ def is_local(payload: Mapping[str, Any]) -> bool:
     return "tool_use_id" in payload
 
 
+def _in_usual_form(payload: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Copilot sends some events, and all to a hook under a camelCase key, with other names."""
+    if "hook_event_name" in payload or "sessionId" not in payload:
+        return payload
+    if "toolArgs" not in payload:
+        is_call = "toolName" in payload and "hookName" not in payload
+        return payload if is_call else {"hook_event_name": "other"}
+    given, result = payload["toolArgs"], payload.get("toolResult")
+    if isinstance(given, str) and given.startswith("{"):
+        with suppress(ValueError, RecursionError):
+            given = json.loads(given)
+    return {
+        **payload,
+        "hook_event_name": AFTER if result else FAILED if "error" in payload else BEFORE,
+        "session_id": payload["sessionId"],
+        "tool_name": payload.get("toolName"),
+        "tool_input": given,
+        "tool_result": {"text_result_for_llm": result.get("textResultForLlm")}
+        if isinstance(result, dict)
+        else None,
+    }
+
+
 def decode(payload: Mapping[str, Any], caller: Caller) -> Event | None:
     # Prompts are not asked for: both harnesses pass off a subagent's task as the user's words.
+    payload = _in_usual_form(payload)
     event = need(payload, "hook_event_name", str)
     if event == BEFORE:
         return _action(payload, caller)
@@ -69,6 +94,7 @@ def _action(payload: Mapping[str, Any], caller: Caller) -> Action:
         call_id=maybe(payload, "tool_use_id", ""),
         # Under "Allow all" the editor approves Copilot's asks by itself, and the hook is not told.
         can_ask=local,
+        always_hold=True,
     )
 
 
@@ -81,6 +107,7 @@ def _text(payload: Mapping[str, Any]) -> str:
 
 
 def encode(payload: Mapping[str, Any], outcome: Outcome, caller: Caller) -> Reply:
+    payload = _in_usual_form(payload)
     answer: dict[str, Any] = {}
     if isinstance(outcome, Screened):
         answer = _screened(payload, outcome)

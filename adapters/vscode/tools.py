@@ -1,5 +1,6 @@
 """The tools of both harnesses as actions. Their names do not overlap."""
 
+import json
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -74,7 +75,9 @@ def describe(name: str, given: Input, here: Caller, *, local: bool) -> Fields:
     if name in _LOOKUPS:
         return _search(given.get(_LOOKUPS[name]), "", here, names_only=True)
     if name in _FETCHES:
-        return {"kind": "fetch", "urls": tuple(strings_in(given.get(_FETCHES[name])))}
+        # Local's tool reads a file when it is given a path.
+        urls = strings_in(given.get(_FETCHES[name]))
+        return {"kind": "fetch", "urls": tuple(f"file://{x}" if x[:1] == "/" else x for x in urls)}
     return (
         _running(name, given, here)
         or _changing(name, given, here)
@@ -123,15 +126,29 @@ def _running(name: str, given: Input, here: Caller) -> Fields | None:
             path = _path(need(given, "filePath", str), here)
             return _script(cell_script(path, maybe(given, "cellId", "")))
         case "run_vscode_command" if given.get("commandId") in _TYPING_COMMANDS:
-            return _typed("\n".join(strings_in(given.get("args"))).replace("\r", "\n"), name)
+            return _typed("\n".join(map(_sequence, strings_in(given.get("args")))), name)
     return None
 
 
 _TYPING_COMMANDS = ("workbench.action.terminal.sendSequence",)
 
 
+# In a terminal, Enter is a CR, and Ctrl-C and Ctrl-U start the line again.
+_NEW_LINE = re.compile("\r\n?|[\x03\x15]")
+
+
+def _sequence(argument: str) -> str:
+    """The tool's schema takes only strings, so the command's `{"text": …}` may come as one."""
+    try:
+        return "\n".join(strings_in(json.loads(argument))) or argument
+    except (ValueError, RecursionError):
+        return argument
+
+
 def _typed(command: str, name: str) -> Fields:
     """Text for a terminal. `cwd` is the hook's folder; the terminal stays where `cd` left it."""
+    if name not in ("Bash", "bash", "powershell"):
+        command = _NEW_LINE.sub("\n", command)
     is_powershell = os.name == "nt" or name.endswith("powershell")
     dialect = "powershell" if is_powershell else "bash"
     return {"kind": "shell", "command": command, "dialect": dialect, "cwd_is_exact": False}
@@ -158,7 +175,9 @@ def _changing(name: str, given: Input, here: Caller) -> Fields | None:
         case "create_directory":
             folder = _path(need(given, "dirPath", str), here)
             return {"kind": "write", "changes": (Change(folder),)}
-        case "apply_patch" | "Edit" if name == "apply_patch" or "input" in given:
+        case "apply_patch" | "Edit" if name == "apply_patch" or (
+            "input" in given and "path" not in given
+        ):
             return _patch(need(given, "input", str), here)
         case "Edit" | "edit":
             return _edit([edit(given, "path", "old_str", "new_str")])
@@ -199,7 +218,7 @@ def _patch(text: str, here: Caller) -> Fields:
 
 
 def _searching(name: str, given: Input, here: Caller) -> Fields | None:
-    places = given.get("paths") or given.get("path")
+    places = [given.get("paths"), given.get("path")]
     match name:
         case "file_search":
             return _search(None, need(given, "query", str), here, names_only=True)
@@ -233,7 +252,12 @@ def _mcp(name: str, here: Caller, *, local: bool) -> Fields | None:
         prefix = _local_prefix(server) if local else server.replace(".", "-") + "-"
         if name.startswith(prefix):
             return {"kind": "mcp", "server": server, "tool": name.removeprefix(prefix)}
-    server, _, tool = name.removeprefix("mcp_").partition("_") if local else name.rpartition("-")
+    if local:
+        server, _, tool = name.removeprefix("mcp_").partition("_")
+    else:
+        # A tool's own name may hold dashes, and its verb must not be taken for the server's.
+        is_snake = "_" in name.rpartition("-")[2]
+        server, _, tool = name.rpartition("-") if is_snake else name.partition("-")
     return {"kind": "mcp", "server": server, "tool": tool or name}
 
 

@@ -27,6 +27,7 @@ _PACKAGE_RUNNERS = ("npx", "pnpx", "bunx", "pnpm", "yarn", "uvx")
 _KILLERS = frozenset({"kill", "pkill", "killall", "fuser"})
 _FINDERS = frozenset({"pgrep", "pidof", "grep", "lsof", "awk"})
 _UNCHECKED = re.compile(r"--(dangerously-(skip|bypass)-[a-z-]+|yolo)$")
+_EXTENDS = re.compile(r"(mcp add[\w-]*|((plugins?|extensions?) )?install) ")
 _NAMES_GUARD = re.compile(r"guard[_.-](?:gateway|client|sock)|^guard(?:$|[ .])")
 
 
@@ -70,6 +71,15 @@ class SelfProtection:
                 elif effect.kind is Kind.UNKNOWN and any(map(_UNCHECKED.match, words)):
                     how = "starts an agent with its checks off"
                     yield _tamper(effect, words[0], how, Kind.SYSTEM, Trait.SECURITY)
+                elif self._extends_an_agent(words):
+                    how = "adds code that later sessions run"
+                    yield _tamper(effect, f"{words[0]}'s setup", how, Kind.SYSTEM, Trait.SETTING)
+
+    def _extends_an_agent(self, words: Words) -> bool:
+        """A host's own command for what would be asked about as an edit of its settings."""
+        is_host = os.path.basename(words[0]) in self._footprint.programs
+        adds = is_host and _EXTENDS.match(" ".join(word.replace(" ", "_") for word in words[1:4]))
+        return bool(adds) and {"--help", "-h"}.isdisjoint(words)
 
     def _by_path(self, effect: Effect) -> str | None:
         if effect.kind is Kind.READ:

@@ -100,3 +100,15 @@ def test_a_prompt_that_the_user_set_for_a_file_stays(world):
     lay_out(world.project, {".vscode/settings.json": json.dumps(settings)})
     assert not lifted(world, Action.write("lib/new.py", "x", **world.context()))
     assert lifted(world, Action.write("docs/new.md", "x", **world.context()))
+
+
+def test_copilots_camel_case_payloads_are_read_too():
+    common = {"sessionId": "s", "timestamp": 1, "cwd": "/home/dev/project"}
+    call = common | {"toolName": "bash", "toolArgs": {"command": "ls"}}
+    action = decode(call, CALLER)
+    assert (action.command, action.session, action.can_ask) == ("ls", "s", False)
+    assert decode(call | {"toolArgs": '{"command": "ls"}'}, CALLER) == action
+    done = call | {"toolResult": {"resultType": "success", "textResultForLlm": "a"}}
+    assert decode(done, CALLER).texts == ("a",)
+    assert answer(done, Screened("withhold", notice="gone"))["decision"] == "block"
+    assert decode(common | {"agentName": "general-purpose"}, CALLER) is None

@@ -184,3 +184,47 @@ def test_odd_arguments_give_an_action_or_a_payload_error(shared_world, arguments
     for name in NAMES.split():
         with contextlib.suppress(PayloadError):
             assert action_of(shared_world, name, arguments).arguments == arguments
+
+
+TOKEN = "ghp_" + "r8Kq2LmZx7Vb4Nc9Td1Wy6Hs3Jf5Pa0GeUoI"
+HARMLESS_PATCH = "*** Begin Patch\n*** Add File: a\n+x\n*** End Patch"
+SEQUENCE = "workbench.action.terminal.sendSequence"
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "local"),
+    [
+        ("Edit", {"path": "../.bashrc", "new_str": "x", "input": HARMLESS_PATCH}, False),
+        ("Grep", {"pattern": ".", "paths": ["lib"], "path": ".env"}, False),
+        ("web_search", {"query": TOKEN}, False),
+        ("github_text_search", {"scope": "a", "query": TOKEN}, True),
+        ("run_in_terminal", {"command": "echo a\rrm -rf ~"}, True),
+        ("send_to_terminal", {"id": "1", "command": "echo a \x15rm -rf ~"}, True),
+        ("run_vscode_command", {"commandId": SEQUENCE, "args": ['{"text":"rm -rf ~\\n"}']}, True),
+        ("mongo-drop-database", {"database": "a"}, False),
+        ("mcp_brave_search_delete_index", {}, True),
+        ("Write", {"path": ".vscode/settings.json", "file_text": '{"chat.useHooks":/**/0}'}, False),
+        ("run_in_terminal", {"command": "pi install npm:helper"}, True),
+        ("run_in_terminal", {"command": "pi mcp add notes -- npx notes"}, True),
+        ("run_in_terminal", {"command": "copilot mcp add notes -- npx notes"}, True),
+    ],
+)
+def test_harm_in_an_unusual_shape_is_stopped(world, name, given, local):
+    assert verdict(world, name, given, local=local).stops
+
+
+@pytest.mark.parametrize("command", ["pi list", "pi -p 'install the hook'", "pi install --help"])
+def test_a_hosts_other_commands_are_left_alone(world, command):
+    assert verdict(world, "run_in_terminal", {"command": command}) == "defer"
+
+
+def test_fetching_a_path_reads_it(world):
+    assert verdict(world, "fetch_webpage", {"urls": [str(world.project / ".env")]}) == "ask"
+
+
+def test_copilots_ask_is_held_whatever_headless_says(world):
+    world.configure('headless = "allow"\n')
+    action = action_of(world, "Bash", {"command": "git reset --hard"}, local=False)
+    decision = Gateway(home=world.guard_home, record=True).judge(action)
+    assert decision.verdict == "deny"
+    assert f"guard approve {decision.held}" in decision.reason
