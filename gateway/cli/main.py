@@ -100,7 +100,7 @@ def parser_for(command: "Command") -> "ArgumentParser":
 
 def usage(plugin_commands: Mapping[str, str]) -> str:
     commands = BUILT_IN | {n: s for n, s in plugin_commands.items() if n not in BUILT_IN}
-    lines = "\n".join(f"  {name:9}{summary}" for name, summary in commands.items())
+    lines = "\n".join(f"  {name:8} {summary}" for name, summary in commands.items())
     return (
         f"usage: guard COMMAND ...\n\n{ABOUT}\n\ncommands:\n{lines}\n\n"
         "`guard COMMAND --help` gives a command's options; `guard --version` the version."

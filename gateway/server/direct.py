@@ -1,8 +1,10 @@
 """Answering a hook in this process, inside guard's own deadline."""
 
 import os
+import sys
 import threading
 from collections.abc import Mapping
+from contextlib import redirect_stdout
 
 from guard_gateway.config.folders import Folders
 from guard_gateway.contract import Caller, Reply
@@ -26,6 +28,12 @@ def packed(reply: Reply) -> bytes:
 
 def answer(folders: Folders, host: str, payload: bytes, seconds: float = CLIENT_DEADLINE) -> Reply:
     """The reply for this process's own caller; a refusal if there is none within `seconds`."""
+    # Some hosts run the call if anything comes before the reply, such as a plugin's `print`.
+    with redirect_stdout(sys.stderr):
+        return _answer(folders, host, payload, seconds)
+
+
+def _answer(folders: Folders, host: str, payload: bytes, seconds: float) -> Reply:
     try:
         cwd = os.getcwd()
     except OSError:

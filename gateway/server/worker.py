@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from guard_gateway.config.folders import Folders
@@ -12,8 +13,9 @@ from guard_gateway.server.direct import caller_of, packed
 
 def main() -> None:
     config, state, host, cwd, env = json.loads(sys.stdin.buffer.readline())
-    pipeline = Pipeline(Folders(Path(config), Path(state)))
-    reply = respond(pipeline, host, sys.stdin.buffer.read(), caller_of(cwd, env))
+    with redirect_stdout(sys.stderr):  # A plugin may print.
+        pipeline = Pipeline(Folders(Path(config), Path(state)))
+        reply = respond(pipeline, host, sys.stdin.buffer.read(), caller_of(cwd, env))
     sys.stdout.buffer.write(packed(reply))
     pipeline.close()
 

@@ -107,3 +107,15 @@ def test_the_tutorial_quotes_the_example_package():
     for language, text in BLOCKS:
         if language in ("python", "toml") and text not in (ACME, TABLE):
             assert text in sources
+
+
+def test_what_a_plugin_prints_stays_out_of_a_hooks_reply(guard, world):
+    noisy = 'print("loading")\n' + CRASHING_RULE.replace("1 / 0", "print(effect)")
+    call = {"tool_name": "Bash", "tool_input": {"command": "rm -rf ~"}, "cwd": str(world.project)}
+    payload = json.dumps({"hook_event_name": "PreToolUse", **call})
+    reply = json.loads(guard(noisy, "hook", "vscode", stdin=payload).stdout)
+    assert reply["hookSpecificOutput"]["permissionDecision"] == "deny"
+
+
+def test_a_long_command_name_is_set_apart_in_the_help(guard):
+    assert "acme-contact say who" in guard(ACME, "--help").stdout
