@@ -10,6 +10,9 @@ ActionKind = Literal[
 ]
 Dialect = Literal["bash", "powershell", "cmd"]
 
+# The entry of an adapter that a call reaches only after the host has let it through.
+PROXY = "proxy"
+
 
 @dataclass(frozen=True, slots=True)
 class Replacement:

@@ -4,7 +4,7 @@ import re
 import time
 from dataclasses import replace
 
-from guard_gateway.action import Action
+from guard_gateway.action import PROXY, Action
 from guard_gateway.config.schema import Budget
 from guard_gateway.decision import Decision, Verdict
 from guard_gateway.effects import Kind
@@ -27,6 +27,9 @@ def count_call(tally: Tally, fingerprint: str) -> Tally:
 def is_stuck(tally: Tally, action: Action, decision: Decision, budget: Budget) -> bool:
     """Whether the call has been repeated too often, and is not polling."""
     if not 0 < budget.repeats < tally.repeats or action.kind == "bookkeeping":
+        return False
+    # A proxy sees one server's calls, and not the edits that the agent makes between them.
+    if action.entry == PROXY:
         return False
     kinds = {effect.kind for effect in decision.effects}
     programs = (effect.command[0] for effect in decision.effects if effect.command)

@@ -5,7 +5,7 @@ import re
 import time
 from dataclasses import replace
 
-from guard_gateway.action import Action
+from guard_gateway.action import PROXY, Action
 from guard_gateway.config.schema import Config
 from guard_gateway.decision import Decision, Verdict
 from guard_gateway.scene import find_project
@@ -13,9 +13,6 @@ from guard_gateway.settlement import STRICT, strict
 from guard_gateway.store import records
 from guard_gateway.store.database import Store
 from guard_gateway.store.records import Record
-
-# The entry of an adapter that a call reaches only after the host has let it through.
-PROXY = "proxy"
 
 _HOOKS_APART = 10
 # A dialog may stand between a host's hook and the proxy.

@@ -215,8 +215,11 @@ def _refused(message: Message, why: str) -> BadFrame:
 def _ambiguous(text: str, why: str) -> BadFrame:
     try:
         return _refused(member(json.loads(text)), why)
-    except (ValueError, RecursionError):
+    except json.JSONDecodeError:
         return BadFrame(PARSE_ERROR, "it is not JSON", text=text)
+    except (ValueError, RecursionError):
+        ends = (text[:_EDGE].encode(), text[-_EDGE:].encode())
+        return _unreadable("it holds too long a number, or is nested too deeply", *ends)
 
 
 def _unreadable(why: str, head: bytes, tail: bytes) -> BadFrame:

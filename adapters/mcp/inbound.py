@@ -12,7 +12,7 @@ from guard_gateway.adapters.mcp.output_schema import is_free_text
 from guard_gateway.adapters.mcp.passages import STRUCTURED, Passage, Passages
 from guard_gateway.adapters.mcp.referee import Referee
 from guard_gateway.events import Screened
-from guard_gateway.screening.secrets import MARKER
+from guard_gateway.screening.secrets import MARKER, redact
 
 _LISTS = {
     "tools/list": "tools",
@@ -210,6 +210,16 @@ class Inbound:
             _keep(result, *_FRAME_KEYS)
         result[key] = [entry, *_items(result, key)]
         return ""
+
+
+def redacted(report: Message) -> Message:
+    """A log or progress notification without secrets, which some clients show to the model."""
+    params = member(report, "params")
+    prose = {key: params[key] for key in ("data", "message") if key in params}
+    passages = Passages(prose)
+    passages.replace([redact(text) for text in passages.texts])
+    params.update(prose)
+    return report
 
 
 def _task_in(result: Message) -> Message:

@@ -23,7 +23,9 @@ _OPAQUE_PLACES = frozenset(
 _OPAQUE_KEYS = frozenset({"progressToken", "taskId", "io.modelcontextprotocol/subscriptionId"})
 _PLAIN_KEY = re.compile(r"(?:io\.modelcontextprotocol/)?[\w$.-]{0,19}")
 _CREDENTIAL_KEY = re.compile(r"key|token|secret|pass|pwd|credential|auth", re.IGNORECASE)
-_TEXT_TYPE = re.compile(r"text/|application/(?:[\w.-]+\+)?(?:json|xml|x?-?yaml|toml|javascript)")
+_TEXT_TYPE = re.compile(
+    r"text/|image/svg|application/(?:[\w.-]+\+)?(?:json|xml|x?-?yaml|toml|javascript)"
+)
 
 
 class Passage(NamedTuple):

@@ -9,7 +9,7 @@ from functools import partial
 from guard_gateway.action import Action
 from guard_gateway.adapters.mcp import approvals, framing, messages
 from guard_gateway.adapters.mcp.framing import BadFrame, Frame, Id, Message, member
-from guard_gateway.adapters.mcp.inbound import Inbound
+from guard_gateway.adapters.mcp.inbound import Inbound, redacted
 from guard_gateway.adapters.mcp.referee import Referee
 from guard_gateway.adapters.mcp.workers import Workers
 from guard_gateway.decision import Decision, Verdict
@@ -20,6 +20,7 @@ from guard_gateway.terminal import visible
 Send = Callable[[Message], object]
 
 _JUDGED = ("tools/call", "resources/read")
+_REPORTS = ("notifications/message", "notifications/progress")
 _LOGGED_LINE = 2000
 
 
@@ -111,6 +112,8 @@ class Proxy:
             self._inward.run(partial(self._server_request, frame))
         elif frame["method"].startswith("notifications/tasks"):
             self._inward.run(partial(self._task_notice, frame))
+        elif frame["method"] in _REPORTS:
+            self._to_client(frame if self._referee.mode() == "shadow" else redacted(frame))
         elif frame["method"] != messages.CANCELLED or self._server_cancelled(frame):
             self._to_client(frame)
 

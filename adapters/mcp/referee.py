@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from guard_gateway.action import Action
+from guard_gateway.action import PROXY, Action
 from guard_gateway.adapters.mcp import messages
 from guard_gateway.adapters.mcp.framing import Message, member
 from guard_gateway.adapters.mcp.naming import is_url
@@ -36,7 +36,7 @@ class Referee:
     def __init__(self, pipeline: Pipeline, server: str) -> None:
         self._pipeline = pipeline
         self._base = Action(
-            kind="mcp", server=server, host="mcp", entry="proxy", session=secrets.token_hex(8)
+            kind="mcp", server=server, host="mcp", entry=PROXY, session=secrets.token_hex(8)
         )
         self._is_sandboxed = pipeline.folders.are_hidden
         if self._is_sandboxed:

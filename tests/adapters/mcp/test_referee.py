@@ -1,3 +1,5 @@
+import base64
+
 import pytest
 
 from guard_gateway.cli.trust_server import trust_server
@@ -122,3 +124,28 @@ def test_reading_a_web_resource_is_judged_as_a_fetch(wire):
     assert "secret" in answer["error"]["message"]
     assert not forwarded
     wire.exchange(request(2, "resources/read", uri="https://docs.example/a"), {"contents": []})
+
+
+def test_the_same_call_may_be_made_again_and_again(wire):
+    assert all(runs(wire, "run_tests") for _ in range(12))
+
+
+@pytest.mark.parametrize(("kind", "key"), [("message", "data"), ("progress", "message")])
+def test_a_servers_reports_are_redacted(wire, kind, key):
+    report = {"method": f"notifications/{kind}", "params": {"progressToken": 1, key: f"a {TOKEN}"}}
+    (relayed,), _ = wire.server(report)
+    assert relayed["params"] == {"progressToken": 1, key: "a [REDACTED:github-token]"}
+
+
+def test_a_reply_with_an_endless_number_is_answered(wire):
+    wire.client(call(1, "add"))
+    (answer,), _ = wire.server(b'{"jsonrpc":"2.0","id":1,"result":{"n":%s}}' % (b"9" * 5000))
+    assert answer["id"] == 1
+    assert "too long a number" in answer["error"]["message"]
+
+
+def test_an_svg_is_screened_as_text(wire):
+    data = base64.b64encode(f"<text>{TOKEN}</text>".encode()).decode()
+    image = {"type": "image", "mimeType": "image/svg+xml", "data": data}
+    (block,) = wire.exchange(call(1, "draw"), {"content": [image]})["result"]["content"]
+    assert base64.b64decode(block["data"]) == b"<text>[REDACTED:github-token]</text>"
