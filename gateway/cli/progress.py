@@ -1,6 +1,6 @@
 """A progress bar on stderr, where that is a terminal."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TypeVar
 
 from guard_gateway.terminal import console
@@ -8,7 +8,7 @@ from guard_gateway.terminal import console
 T = TypeVar("T")
 
 
-def with_progress(items: Sequence[T], description: str) -> Iterable[T]:
+def with_progress(items: Iterable[T], description: str) -> Iterable[T]:
     from rich.progress import track
 
     out = console(stderr=True)

@@ -15,7 +15,7 @@ from guard_gateway.contract import Caller
 from guard_gateway.record.history import find_transcripts, judge_history
 from guard_gateway.record.replay import Replayer
 from guard_gateway.record.totals import Totals
-from guard_gateway.record.wording import judged_as, subject_line
+from guard_gateway.record.wording import counted, judged_as, subject_line
 from guard_gateway.registry import Registry
 from guard_gateway.settings import SettingsCache
 from guard_gateway.store import queries
@@ -46,7 +46,7 @@ def run(args: Namespace) -> int:
 def _record(args: Namespace, replayer: Replayer) -> int:
     changes, replayed, skipped = [], 0, 0
     with closing(Store(args.folders.database)) as store:
-        for record in queries.every(store, selection_of(args)):
+        for record in with_progress(queries.every(store, selection_of(args)), "Replaying"):
             if record.event != "call":
                 continue
             outcome = replayer.replay(record)
@@ -69,9 +69,9 @@ def _record(args: Namespace, replayer: Replayer) -> int:
         print(one_line("{id:>5}  {before:5} -> {after:5}  {rule}  {subject}".format_map(each)))
     kinds = Counter(f"{each['before']} -> {each['after']}" for each in changes)
     summary = "".join(f"; {count:,} {kind}" for kind, count in kinds.most_common())
-    print(f"{len(changes):,} of {replayed:,} calls would change{summary}.")
+    print(f"{len(changes):,} of {counted(replayed, 'call')} would change{summary}.")
     if skipped:
-        print(f"{skipped:,} were left out: no content was kept, or effects did not decide them.")
+        print(f"{skipped:,} left out: no content was kept, or effects did not decide them.")
     return 0
 
 
@@ -100,11 +100,11 @@ def _history(args: Namespace, registry: Registry) -> int:
         *("{verdict:5} {host:7}{rule}  {subject}".format_map(each) for each in stops),
         *(f"Could not read {path}." for path in unreadable),
         "",
-        f"{totals.calls.total():,} calls in {len(transcripts):,} transcripts",
+        f"{counted(totals.calls.total(), 'call')} in {counted(len(transcripts), 'transcript')}",
         *verdict_lines(totals),
         "",
         f"guard would have stopped {len(stops):,}.",
-        f"With auto_approve it would have saved up to {saved:,} prompts.",
+        f"With auto_approve it would have saved up to {counted(saved, 'prompt')}.",
         "Files and repositories were taken as they are today.",
     ]
     print("\n".join(map(one_line, lines)).lstrip("\n"))

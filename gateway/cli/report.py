@@ -7,10 +7,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
 
+from guard_gateway.cli.progress import with_progress
 from guard_gateway.cli.selection import add_filters, selection_of
 from guard_gateway.config.saving import save
 from guard_gateway.record import page
 from guard_gateway.record.totals import Totals
+from guard_gateway.record.wording import counted
 from guard_gateway.store import queries
 from guard_gateway.store.database import Store
 from guard_gateway.store.records import Record
@@ -34,7 +36,7 @@ def run(args: Namespace) -> int:
     totals = Totals()
     timeline: deque[Record] = deque(maxlen=page.TIMELINE_ROWS if args.html else 0)
     with closing(Store(args.folders.database)) as store:
-        for record in queries.every(store, selection_of(args)):
+        for record in with_progress(queries.every(store, selection_of(args)), "Reading the record"):
             totals.add(record)
             timeline.append(record)
     if args.html:
@@ -65,9 +67,9 @@ def verdict_lines(totals: Totals) -> Iterator[str]:
 def _lines(totals: Totals) -> Iterator[str]:
     days = sorted(totals.days)
     period = f", {days[0]} to {days[-1]}" if days else ""
-    yield f"{totals.calls.total():,} calls{period} ({_listed(totals.hosts)})"
+    yield f"{counted(totals.calls.total(), 'call')}{period} ({_listed(totals.hosts)})"
     if totals.in_shadow:
-        yield f"{totals.in_shadow:,} were in shadow mode, and count as they would have gone."
+        yield f"{totals.in_shadow:,} in shadow mode, counted as enforcing would have decided."
     yield from verdict_lines(totals)
     yield ""
     more = f"; auto_approve would save up to {totals.prompts_savable:,} more"
@@ -75,7 +77,7 @@ def _lines(totals: Totals) -> Iterator[str]:
     yield f"Results        {_listed(totals.results) or 'none redacted or flagged'}"
     times = totals.as_json()["milliseconds"]
     yield f"Latency        median {times['median']} ms, 99% within {times['p99']} ms"
-    yield f"Models         asked {totals.model_calls:,} times, for ${totals.cost:.4f}"
+    yield f"Models         asked {counted(totals.model_calls, 'time')}, for ${totals.cost:.4f}"
 
 
 def _listed(counts: Mapping[str, int]) -> str:

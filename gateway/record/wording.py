@@ -25,6 +25,10 @@ def as_json(record: Record) -> dict[str, Any]:
     }
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def judged_as(record: Record) -> str:
     """The verdict, or in shadow mode the one that enforcing would have given."""
     return record.would or record.verdict

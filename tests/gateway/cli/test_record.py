@@ -192,6 +192,13 @@ def test_report_totals(day, guard):
     assert (totals["prompts_saved"], totals["prompts_savable"], totals["in_shadow"]) == (1, 1, 1)
     assert (totals["rules"][0]["stops"], totals["rules"][0]["approved"]) == (2, 1)
     assert "6 calls" in guard("report")
+    assert guard("report", "--host", "other").startswith("1 call, ")
+
+
+@pytest.mark.parametrize("command", ["report", "replay"])
+def test_a_terminal_gets_progress_and_then_the_outcome(world, day, command):
+    code, screen = in_terminal(world, command, typed="")
+    assert (code, "6 calls" in screen) == (0, True)
 
 
 def test_the_page_is_self_contained_and_holds_agent_text_only_as_data(world, day, guard):
