@@ -35,6 +35,11 @@ class Folders:
         return self.config / "config.toml"
 
     @property
+    def are_hidden(self) -> bool:
+        """Whether this process is inside `guard sandbox`, which puts a device in their place."""
+        return self.config_file.is_char_device() and self.database.is_char_device()
+
+    @property
     def programs(self) -> Path:
         """The folder of the user's own program tables."""
         return self.config / "programs"

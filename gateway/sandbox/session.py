@@ -16,7 +16,7 @@ from guard_gateway.models.endpoints import all_backends
 from guard_gateway.registry import Registry
 from guard_gateway.sandbox import bubblewrap, inside
 from guard_gateway.sandbox.checkout import checkout_at
-from guard_gateway.sandbox.environment import environment_inside
+from guard_gateway.sandbox.environment import PRIVATE_FOLDER, environment_inside, private_caches
 from guard_gateway.sandbox.excludes import exclude_file, exclude_lines
 from guard_gateway.sandbox.layout import Layout, Reach, layers_of, reach_at, unmountable
 from guard_gateway.sandbox.links import restored
@@ -63,7 +63,8 @@ def run_confined(
         warn(f"{caller.cwd} is not a project, so it is read-only in the sandbox.")
     env = environment_inside(caller.env, (*named, *guest.needs.variables))
     if reach_at(layers, os.path.realpath(env.get("TMPDIR") or "/tmp")) is not Reach.WRITE:
-        env["TMPDIR"] = "/dev/shm"
+        env["TMPDIR"] = PRIVATE_FOLDER
+    env |= private_caches(env, scene.home, layers)
     fixed = fixed_variables(_steering_variables(registry, footprint), caller.env, env)
     # One that exists may be another sandbox's placeholder, which this one must hold too.
     reserved = [
@@ -79,10 +80,10 @@ def run_confined(
         own = stack.enter_context(tempfile.TemporaryDirectory(prefix="sandbox-", dir=folders.state))
         os.mkdir(door := os.path.join(own, folders.runtime.name))
         stack.enter_context(relay(door, Launcher.current(folders), fixed))
-        runtime = os.path.join(os.path.realpath(folders.state), folders.runtime.name)
-        # A config that is merely missing would stand for the defaults. This one stops every call.
-        unreadable = os.path.join(os.path.realpath(folders.config), folders.config_file.name)
-        files = {unreadable: os.devnull, runtime: door}
+        real = Folders(folders.config.resolve(), folders.state.resolve())
+        runtime = str(real.runtime)
+        # If these were merely missing, they would stand for the defaults and an empty record.
+        files = {str(real.config_file): os.devnull, str(real.database): os.devnull, runtime: door}
         files |= _git_excludes(scene.project, layout, standing, own)
         words = [program, *bubblewrap.options(layers, files, network=network)]
         return supervise([*words, "--chdir", caller.cwd], command, env, runtime)

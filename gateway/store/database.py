@@ -84,6 +84,8 @@ class Store:
             return self._locked()
         if code.startswith(_CORRUPT):
             return self._set_aside()
+        if self.path.is_char_device():
+            return StoreError("The record is out of reach inside `guard sandbox`.")
         return StoreError(
             f"The record {self.path} cannot be used: {getattr(error, 'strerror', None) or error}. "
             "Check that its disk has room and that you may write to its folder."

@@ -13,6 +13,7 @@ import pytest
 
 from guard_gateway.sandbox import inside
 from guard_gateway.server.control import ask_server
+from support import notes_server
 from support.terminal import Terminal
 from support.world import lay_out
 
@@ -139,6 +140,16 @@ def test_git_works_and_commits_no_placeholder(user, world):
     assert (done.returncode, done.stderr) == (0, "")
     changed = world.git("show", "--name-only", "--format=").split()
     assert changed == ["drafts/idea.md", "lib/core.py"]
+
+
+def test_npm_works_without_its_cache_and_keeps_one_that_is_writable(user, world):
+    lay_out(world.project, {"part/package.json": '{"name": "part", "version": "1.0.0"}'})
+    pack = ["npm pack --offline ./part"]
+    assert succeeding(user, pack, "--no-network") == pack
+    (world.home / ".npm").mkdir()
+    world.configure('[paths]\nwritable = ["~/.npm"]')
+    assert succeeding(user, pack, "--no-network") == pack
+    assert (world.home / ".npm/_cacache").is_dir()
 
 
 def test_git_outside_does_not_see_placeholders(user, world):
@@ -320,3 +331,18 @@ def test_guard_inside_never_judges_by_an_empty_config(user):
     done = sandbox(user, f"{user.installation.program} check --json -- touch new")
     decision = json.loads(done.stdout)
     assert (decision["verdict"], "guard sandbox" in decision["reason"]) == ("ask", True)
+
+
+def test_the_record_does_not_pass_for_empty_inside(user):
+    done = sandbox(user, f"{user.installation.program} log")
+    assert (done.returncode, "inside `guard sandbox`" in done.stderr) == (1, True)
+
+
+def test_a_proxy_inside_names_the_cause_and_the_fix(user, world):
+    params = {"name": "add-note", "arguments": {"text": "hello"}}
+    request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
+    proxy = f"{user.installation.program} mcp -- python3 {notes_server.__file__} calls"
+    done = sandbox(user, proxy, stdin=request + "\n")
+    said = json.loads(done.stdout)["result"]["content"][0]["text"]
+    assert ("inside `guard sandbox`" in said, "--unwrap" in said) == (True, True)
+    assert not (world.project / "calls").exists()
