@@ -1,8 +1,10 @@
 """Turns a call and its decision into a record that holds no secret."""
 
 import json
+import re
 import time
 from collections.abc import Callable, Mapping, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 from guard_gateway.action import Action
@@ -19,6 +21,7 @@ Cleaner = Callable[[str], str]
 # Keeps the work linear for a call that holds thousands of secrets.
 _MOST_CARRIED = 32
 _EXCERPT = 2000
+_KIND = re.compile(r'\{"kind": ?"(\w+)"')
 _COMPACT = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 
 
@@ -35,7 +38,9 @@ class Evidence(NamedTuple):
 
 def kind_of(record: Record) -> str:
     """The kind of a recorded call's action."""
-    return str(json.loads(record.evidence).get("kind", ""))
+    # It comes first, and parsing the rest would take most of a report's time.
+    found = _KIND.match(record.evidence)
+    return found[1] if found else ""
 
 
 def evidence_of(record: Record) -> Evidence | None:
@@ -89,7 +94,8 @@ def content_of(action: Action, scene: Scene, effects: Sequence[Effect]) -> Conte
     listed = [_effect(effect, commands, clean) for effect in effects]
     evidence = {
         "server": action.server,
-        "can_ask": action.can_ask,
+        # A replay needs to know only whether `headless` applied.
+        "can_ask": action.can_ask or action.always_hold,
         "scene": [scene.home, scene.project, scene.worktrees, scene.scratch],
         "commands": [redact_words(words, clean) for words in commands],
         "effects": listed,
@@ -189,4 +195,10 @@ def redact_words(words: tuple[str, ...], clean: Cleaner = redact) -> list[str]:
     """A command's words without secrets, some of which only the word before gives away."""
     line = " ".join(words)
     cleaned = clean(line)
-    return list(words) if cleaned == line else cleaned.split(" ")
+    if cleaned == line:
+        return list(words)
+    pieces = iter(cleaned.split(" "))
+    if cleaned.count(" ") != line.count(" "):
+        return list(pieces)
+    # Rules match word by word, so a word that holds a space stays whole.
+    return [" ".join(islice(pieces, word.count(" ") + 1)) for word in words]
