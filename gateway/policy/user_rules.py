@@ -85,7 +85,7 @@ def _words(command: str) -> tuple[str, ...]:
     return tuple(words[:-1] if len(words) > 1 and words[-1] == "*" else words)
 
 
-def _command_matches(rule: UserRule, pattern: Sequence[str], command: Sequence[str]) -> bool:
+def _command_matches(rule: UserRule, pattern: tuple[str, ...], command: tuple[str, ...]) -> bool:
     if not command or not pattern:
         return False
     stops = Verdict(rule.verdict).stops
@@ -93,6 +93,12 @@ def _command_matches(rule: UserRule, pattern: Sequence[str], command: Sequence[s
     by_name = (stops or folder in _SYSTEM_FOLDERS) and name_matches(program, pattern[0])
     if not by_name and not name_matches(command[0], pattern[0]):
         return False
+    return _arguments_match(pattern, command, stops)
+
+
+# Asked again for each effect of a command, and a long command has as many effects as words.
+@lru_cache(maxsize=16)
+def _arguments_match(pattern: tuple[str, ...], command: tuple[str, ...], stops: bool) -> bool:
     if stops:
         return _matches_around_options(pattern[1:], command[1:])
     return len(command) >= len(pattern) and all(map(name_matches, command[1:], pattern[1:]))

@@ -1,5 +1,6 @@
 """Whole decisions on input that is built to be slow, up to the limits."""
 
+import itertools
 import time
 from contextlib import closing
 
@@ -11,8 +12,10 @@ from guard_gateway.pipeline import Pipeline
 SMALL, LARGE = 10_000, 100_000
 # Quadratic work gives 100. Below the floor, in seconds, a ratio is only noise.
 LINEAR, FLOOR = 25, 0.01
+# Fresh for each call, or a short one would be answered from a cache that a long one overflows.
+_NUMBERS = (number % 10**6 for number in itertools.count())
 
-# Each is a start, a piece to repeat, and an end. A `#` in the piece is the piece's number.
+# Each is a start, a piece to repeat, and an end. A `#` in the piece is a new number each time.
 COMMANDS = {
     "a path of many parts, read": ("cat ", "a/", "b"),
     "a path of many parts, deleted": ("rm -rf ", "a/", "b"),
@@ -98,8 +101,8 @@ CALLS = {
 
 def command(shape, size):
     start, piece, end = shape
-    count = size // len(piece.replace("#", "000000"))
-    return start + "".join(piece.replace("#", f"{n:06}") for n in range(count)) + end
+    numbers = itertools.islice(_NUMBERS, size // len(piece.replace("#", "000000")))
+    return start + "".join(piece.replace("#", f"{n:06}") for n in numbers) + end
 
 
 def payloads(world):
@@ -110,11 +113,12 @@ def payloads(world):
 
 def measure(commands):
     with fresh_world() as world, closing(Pipeline(world.folders)) as pipeline:
+        world.configure('[[rules]]\ncommand = "rm --verbose"\nverdict = "deny"\n')
 
         def seconds(sent):
-            start = time.process_time()
+            start = time.thread_time()
             respond(pipeline, "claude", sent, caller(world))
-            return time.process_time() - start
+            return time.thread_time() - start
 
         growth, slowest = {}, 0
         for name, make in payloads(world).items():

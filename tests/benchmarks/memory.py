@@ -34,5 +34,6 @@ def measure(commands):
             assert relay(header, sent, str(world.folders.socket))[:1] == b"+"
             if number % (CALLS // 4) == 0:
                 sizes.append(megabytes(pid))
+        assert ask_server(world.folders, "status") == {"pid": pid, "calls": CALLS + 1}
     yield Figure("server after 100,000 calls", sizes[-1], "MB", at_most=150)
     yield Figure("the same / after 25,000 calls", sizes[-1] / sizes[0], "x", at_most=1.1)

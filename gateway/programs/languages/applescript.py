@@ -7,7 +7,7 @@ from guard_gateway.programs.call import Call
 from guard_gateway.shell.commands import Value
 from guard_gateway.shell.escapes import unescape
 
-_STRING = r""""(?:[^"\\]++|\\.?)*+(?:"|\Z)|'(?:[^'\\\n]++|\\.){0,2000}+'"""
+_STRING = r""""(?:[^"\\]++|\\.?)*+(?:"|\Z)|'(?:[^'\\\n]++|\\.){0,2000}+'?"""
 _SHELL = re.compile(
     rf"(?:do\s(?:shell\s)?script|doShellScript|write\stext)[\s(]*+((?:(?:{_STRING})[\s&+]*+)++)",
     re.I,
