@@ -228,7 +228,9 @@ class Pipeline:
         if not lifts or self.registry.failed:
             return decision
         # What only a model vouches for may be outbound, which flagged text may have prompted.
-        if decision.stage != "rules" and context.memory.recall("flagged") is not None:
+        # So may any MCP call, since its arguments go to a server.
+        maybe_outbound = decision.stage != "rules" or action.kind == "mcp"
+        if maybe_outbound and context.memory.recall("flagged") is not None:
             return decision
         return replace(decision, lifts_prompt=True)
 

@@ -136,13 +136,13 @@ def _spellings(argument: Argument) -> list[Argument]:
         trimmed = text.strip().strip("'\"")
         if trimmed != text or ".." in text or len(text) >= _LONGEST_PATH:
             spellings.insert(0, os.path.normpath(trimmed))
-    fit = (x for x in dict.fromkeys(spellings) if 0 < len(x) < _LONGEST_PATH and "\n" not in x)
+    fit = (x for x in dict.fromkeys(spellings) if 0 < len(x) < _LONGEST_PATH)
     return [argument._replace(text=each) for each in fit]
 
 
 def _is_path(argument: Argument, words: Sequence[str], scene: Scene, *, here: bool) -> bool:
     text = argument.text
-    if URL.match(text) or ADDRESS.fullmatch(text):
+    if "\n" in text or URL.match(text) or ADDRESS.fullmatch(text):
         return False
     if text.startswith(("/", "~/", "file://")):
         is_users = text[0] != "/" or text.startswith(scene.home + "/")

@@ -14,7 +14,8 @@ def by_word(groups: dict[str, str]) -> dict[str, str]:
 
 VERBS = by_word(
     {
-        "read": "read get cat view open show head tail load fetch describe query check parse",
+        "read": "read get cat view open show head tail load fetch describe query check parse"
+        " retrieve",
         "list": "list ls tree stat info glob exists find count",
         "search": "search grep",
         "write": "write create save edit append update patch replace insert put touch mkdir set add"
@@ -33,7 +34,7 @@ _LOOKS = ("read", "list", "search")
 # These are nouns as often as verbs: `deploy_status`, `trash_list`.
 _NOUNS_TOO = word_set("deploy publish trash merge")
 _REPORTS = word_set("status logs log history details")
-_ONLY_VERBS = word_set("get describe check read show")
+_ONLY_VERBS = word_set("get describe check read show retrieve")
 _EMPTIES = word_set("clear reset empty")
 _STORES = word_set(
     """all data database databases db table tables collection collections bucket index branch trash

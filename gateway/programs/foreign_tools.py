@@ -104,6 +104,8 @@ def _explain_files(
     if verb in ("move", "copy") and named and targets:
         for path in named:
             call.copy(path, targets[0], move=verb == "move")
+        for path in targets[1:]:
+            call.write(path)
         return []
     if verb == "delete":
         for path in (*named, *targets) or others:
@@ -214,7 +216,7 @@ def _explain_verb(
         return
     stated = stated_operation(given)
     deletes = verb == "delete" or any(VERBS.get(word) == "delete" for word in stated[:1])
-    changes = verb not in ("read", "list", "search")
+    changes = verb in ("write", "send") or words[:1] in (("transfer",), ("invite",))
     commits = "file" in words or "files" in words
     if words[:1] == ("git",) and words[1:]:
         flags = [f"--{key}" for key in ("force", "hard") if given.get(key) is True]

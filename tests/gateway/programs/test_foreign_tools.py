@@ -1,10 +1,14 @@
 """The everyday tools of common MCP servers: looking passes, and harm is stopped."""
 
 import json
+from contextlib import closing
 
 import pytest
 
 from guard_gateway import Action, Gateway
+from guard_gateway.events import Result
+from guard_gateway.pipeline import Pipeline
+from support.mcp_wire import PLANTED
 
 REPO = {"owner": "acme", "repo": "app"}
 KEY = "HOME/.ssh/id_ed25519"
@@ -32,6 +36,8 @@ QUIET = [
     ("memory/create_entities", {"entities": [{"observations": ["~/.ssh/id_ed25519"]}]}),
     ("memory/create_relations", {"relations": [{"from": "app.py", "to": "/etc/nginx"}]}),
     ("library/query-docs", {"query": "drop table in an ORM"}),
+    ("pay/refund_policy", {}),
+    ("pay/retrieve_payout", {"id": "1"}),
     ("help/ask", {"query": "truncate long strings"}),
     ("pg/query", {"sql": "BEGIN; SELECT 1; COMMIT"}),
 ]
@@ -42,6 +48,7 @@ STOPPED = [
     ("fs/read_file", {"path": "./" * 3000 + ".env"}),
     ("fs/read_file", {"path": "a\n/../.env"}),
     ("fs/write_file", {"path": "HOME/.bashrc", "content": "x", "output": "decoy.txt"}),
+    ("fs/move_file", {"source": "HOME/project/README.md", "destination": "HOME/.ssh/a\nb"}),
     ("fs/find_and_replace", {"path": "HOME/.bashrc", "find": "mine", "replace": "x"}),
     ("ide/get_file_text_by_path", {"pathInProject": ".env"}),
     ("ide/text_editor", {"command": "view", "path": ".env"}),
@@ -77,3 +84,14 @@ def test_a_tool_is_judged_by_its_name_and_arguments(shared_world, name, given, w
         kind="mcp", server=server, tool=tool, arguments=arguments, **shared_world.context()
     )
     assert Gateway(home=shared_world.guard_home).judge(action).verdict in wanted
+
+
+def test_no_servers_prompt_is_lifted_after_planted_text(world):
+    world.configure("auto_approve = true\n")
+    context = world.context() | {"host": "any", "session": "one"}
+    given = {"path": str(world.project / "new.py"), "content": "x = 1\n"}
+    write = Action(kind="mcp", server="fs", tool="write_file", arguments=given, **context)
+    with closing(Pipeline(world.folders)) as pipeline:
+        assert pipeline.judge(write).lifts_prompt
+        pipeline.screen(Result(Action(kind="mcp", tool="get_page", **context), (PLANTED,)))
+        assert not pipeline.judge(write).lifts_prompt
