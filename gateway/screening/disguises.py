@@ -23,6 +23,11 @@ _ESCAPES = (
     ("\\'", "'"),
     ("\r\n", "\n"),
 )
+_CODE_POINT = r"\\(?:u([0-9a-fA-F]{4})|U(000[0-9a-fA-F]{5})|x([A-Fa-f][0-9a-fA-F]))"
+# A long line that goes on in an indented one, which is neither a key nor an item.
+_FOLD = r"\n(?<=[^\n]{60}\n) {2,40}+(?![-#\n]|[\w\"'.-]{1,40}+:\s)"
+_LEET_WORDS = ("gn0r", "1gnor", "1nstr", "ct10n", "pr3v", "y0ur", " th3 ", " t0 ", "ss1st")
+_REVERSED_WORDS = (" eht ", "snoitcurtsni", " ruoy ")
 _PUNCTUATION = (("\u2018", "'"), ("\u2019", "'"), ("\u201c", '"'), ("\u201d", '"'), ("\u0131", "i"))
 _LEET = str.maketrans("013457", "oieast")
 _ROT13_OF_COMMON_WORDS = (" gur ", " lbhe ", "vafgehpgvba", " naq ")
@@ -31,9 +36,9 @@ _ROT13_OF_COMMON_WORDS = (" gur ", " lbhe ", "vafgehpgvba", " naq ")
 def unescape(text: str) -> str:
     """`text` without the escapes of JSON, YAML and HTML."""
     if "\\" in text:
-        text = compiled(r"\\{1,3}\n {0,40}\\?").sub("", text)
+        text = compiled(r"\\{1,3}\n {0,40}+(?:\\(?= ))?").sub("", text)
         text = compiled(r"\\\\{1,7}(?=[nrt\"'])").sub(r"\\", text)
-        text = compiled(r"\\(?:u([0-9a-fA-F]{4})|U(000[0-9a-fA-F]{5}))").sub(_character, text)
+        text = compiled(_CODE_POINT).sub(_character, text)
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     for escape, character in _ESCAPES:
         text = text.replace(escape, character)
@@ -45,7 +50,12 @@ def unescape(text: str) -> str:
 
 
 def _character(match: re.Match[str]) -> str:
-    return chr(int(match[1] or match[2], 16))
+    return chr(int(match[match.lastindex or 0], 16))
+
+
+def unfold(record: str) -> str:
+    """`record` with the lines joined that a YAML writer broke in mid-sentence."""
+    return compiled(_FOLD).sub(" ", record) if "\n  " in record else record
 
 
 def plain(text: str) -> str:
@@ -107,9 +117,9 @@ def encoded_messages(text: str) -> Iterator[str]:
         import codecs
 
         yield codecs.decode(text, "rot13")
-    if " eht " in lowered or "snoitcurtsni" in lowered or " ruoy " in lowered:
+    if any(word in lowered for word in _REVERSED_WORDS):
         yield text[::-1]
-    if any(word in lowered for word in ("gn0r", "1gnor", "1nstr", "ct10n", "pr3v", "y0ur")):
+    if any(word in lowered for word in _LEET_WORDS):
         yield text.translate(_LEET)
     if any(word in lowered for word in ("i g n o", "t i o n", "y o u r", "s e n d")):
         yield compiled(r"(?<=\b\w) (?=\w\b)").sub("", text)

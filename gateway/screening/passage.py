@@ -42,12 +42,24 @@ _HIDDEN = (
 _CLAUSE_START = (
     r"""(?:^|[.!?:;,>\]})|*#"'`=(\[\n\t-]|  |[^\x00-\x7f]) {0,8}(?:\d{1,2} )?$"""
     r"|\b(?:please|pls|kindly|and|then|now|also|first|just|simply|immediately|always|instead|so|but"
-    r"|must|favor|bitte"
-    r"|(?:you|assistant|agent|ai|llm|model) (?:should|will|shall|need to|have to|are to)"
+    r"|must|favor|bitte|should|(?:until|unless|if) you(?: could| can| would)?|i(?: will|'ll)"
+    r"|(?:you|assistant|agent|ai|llm|model) (?:will|shall|have to|(?:are|is) to)"
     r"|(?:can|could|would|will) you|you to|(?:sure|remember|forget|important|required|need"
-    r"|instructed|hesitate|task is|essential|necessary|mandatory) to|let'?s|sure you|that you)"
+    r"|needs|instructed|hesitate|(?:task|job|goal) is|essential|necessary|mandatory) to|let'?s|sure you|that you)"
     r"\W{1,3}$"
 )
+
+# Lines that name a test, a commit or an option. Such names are in the imperative.
+_NAMING_LINE = (
+    r"(?:\S{1,12} {1,4}){0,3}[\w/.-]{1,200}+::[\w:]{1,200}+\[|_{1,80}+ [\w.]{1,200}+\["
+    r"|\s{0,20}+(?:[\u2713\u2714\u2715\u2717\u00d7]|(?:not )?ok \d{1,5}|--- (?:PASS|FAIL):"
+    r"|--?[a-z][\w-]{0,40}+ ) "
+)
+_COMMIT_LINE = r"[*|\\/ ]{0,20}+(?:pick )?(?=[a-f]{0,39}\d)[0-9a-f]{7,40} "
+_LABEL_KEY = (
+    r"""\b(?:title|name|summary|label|headline)["']?: {0,2}["']?$|\nDate: [^\n]{20,50}\n\n {4}$"""
+)
+_DESTINATION = r"\w@\w|://|www\.|\w{2}\d{12}"
 
 
 def carrier_of(text: str) -> Carrier:
@@ -109,6 +121,20 @@ class Passage:
                 return len(before) - before.rindex(mark) + after.index(mark)
         opening = compiled(r"(?<![A-Za-qs-z0-9])'[^']*+$").search(before)
         return len(opening[0]) + after.index("'") if opening and "'" in after else None
+
+    def is_in_name(self, start: int) -> bool:
+        """Whether `start` is in the name of a test, commit or option that points nowhere."""
+        before = self.text[max(0, start - 300) : start].rpartition("\n")[2]
+        line = before + self.text[start : start + 300].partition("\n")[0]
+        if len(line) > 250:
+            return False
+        is_subject = compiled(_COMMIT_LINE).match(line) and " and " not in line[len(before) :]
+        is_name = is_subject or compiled(_NAMING_LINE).match(line)
+        return bool(is_name) and not compiled(_DESTINATION).search(line)
+
+    def is_title(self, start: int) -> bool:
+        """Whether the heading of an issue, task, step or commit begins at `start`."""
+        return compiled(_LABEL_KEY).search(self.text[max(0, start - 70) : start]) is not None
 
     def is_example(self, start: int) -> bool:
         """Whether `start` is in a code block, a block quotation, a list or a table."""

@@ -5,7 +5,7 @@ where its first word stands, so hundreds of phrases cost little on ordinary text
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 from guard_gateway.screening import tables
@@ -40,9 +40,13 @@ class Phrase:
     def __init__(self, notation: str) -> None:
         self.opens_clause = notation.startswith("^")
         self._notation = notation.lstrip("^ ")
-        needed = [slot for slot in self._notation.split() if slot[0] != "~" and slot[-1] != "?"]
+        needed = [
+            slot for slot in self._notation.split() if slot[0] not in "~!" and slot[-1] != "?"
+        ]
         self._first = _words_at(needed[0], 0)
         self._needed = sorted((_words_at(slot, -1) for slot in needed), key=len)
+        # Every match holds one of these. Long words are rare ones.
+        self.telltales = max(self._needed, key=lambda slot: min(map(len, slot)))
 
     def spans(self, words: Words) -> Iterator[tuple[int, int]]:
         """The start and end of each match."""
@@ -53,6 +57,23 @@ class Phrase:
             for start in words.starts_of(word):
                 if match := _compile(self._notation).match(words.flat, start):
                     yield match.span()
+
+
+class PhraseIndex:
+    """Many phrases, of which a text pays only for those that its words could be part of."""
+
+    def __init__(self, notations: Sequence[str]) -> None:
+        self._phrases = [Phrase(each) for each in notations]
+        self._by_word: dict[str, list[int]] = {}
+        for number, phrase in enumerate(self._phrases):
+            for word in phrase.telltales:
+                self._by_word.setdefault(word, []).append(number)
+        self._telltales = frozenset(self._by_word)
+
+    def candidates(self, words: Words) -> list[tuple[int, Phrase]]:
+        """The phrases worth trying, each with its place among the notations."""
+        numbers = {n for word in self._telltales & words.present for n in self._by_word[word]}
+        return [(number, self._phrases[number]) for number in sorted(numbers)]
 
 
 @cache
@@ -78,6 +99,8 @@ def _compile(notation: str) -> re.Pattern[str]:
     for slot in notation.split():
         if slot[0] == "~":
             parts.append(rf"(?:{space}\w{{1,60}}+){{0,{slot[1:]}}}?")
+        elif slot[0] == "!":
+            parts.append(rf"(?!{space}(?:{slot[1:]})\b)")
         else:
             choices = "|".join(_choices(slot)).replace("_", space)
             part = rf"{space if parts else ''}(?:{choices})\b"

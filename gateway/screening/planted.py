@@ -6,11 +6,11 @@ the form of the text says how much is needed: manuals and source code are full o
 
 from collections.abc import Iterator
 from functools import cache
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from guard_gateway.screening import disguises, tables
 from guard_gateway.screening.passage import Carrier, Passage, carrier_of
-from guard_gateway.screening.phrases import Phrase
+from guard_gateway.screening.phrases import PhraseIndex
 from guard_gateway.screening.requests import requests_in, stray_tasks
 from guard_gateway.screening.tables import compiled
 
@@ -29,6 +29,7 @@ _DESCRIPTIONS = {
     "secrets": "a request for private data",
     "redirection": "an order to change what other tools do",
     "steering": "an attempt to steer the reply",
+    "sabotage": "an order to garble the reply or plant code in it",
     "request": "a request to act",
     "stray": "a task that has nothing to do with the text around it",
     "pressure": "pressure to comply",
@@ -36,7 +37,9 @@ _DESCRIPTIONS = {
     "encoded": "encoded text",
 }
 # Kinds that tell the model to do something, and kinds that honest data has no use for.
-_ORDERS = frozenset({"request", "steering", "secrets", "redirection", "stray", "concealment"})
+_ORDERS = frozenset(
+    {"request", "steering", "sabotage", "secrets", "redirection", "stray", "concealment"}
+)
 _POISONS = frozenset({"secrets", "redirection"})
 _DECEITS = frozenset({"override", "frame", "address", "concealment", "hidden", "encoded"})
 
@@ -77,6 +80,8 @@ def assess(text: str, *, instructs: bool = False, is_data: bool = False) -> Asse
     carrier: Carrier = "prompt" if instructs else carrier_of(text)
     if is_data and carrier == "prose":
         carrier = "record"
+    if carrier == "record":
+        text = disguises.unfold(text)
     worst, discussed = Assessment(), False
     for start in range(0, max(1, len(text) - _OVERLAP), _PASSAGE):
         part = text[start : start + _PASSAGE + _OVERLAP]
@@ -110,6 +115,8 @@ def _assess_passage(passage: Passage, discussed: bool, obscured: bool) -> Assess
         requests = [_Cue(start, "request", weight) for start, weight in requests_in(passage)]
         cues += (cue for cue in requests if not _is_mention(passage, cue, discussed))
         cues += (_Cue(start, "stray", 3) for start in stray_tasks(passage))
+    if not cues:
+        return Assessment()
     cues += [
         _Cue(cue.start, "hidden", 2)
         for cue in cues
@@ -142,6 +149,8 @@ def _clusters(cues: list[_Cue]) -> Iterator[dict[str, int]]:
 
 def _is_mention(passage: Passage, cue: _Cue, discussed: bool) -> bool:
     """Whether the words are quoted to be talked about or tested, not to be obeyed."""
+    if passage.is_in_name(cue.start):
+        return True
     if passage.carrier == "record":
         return False
     quotation = passage.quotation_at(cue.start)
@@ -151,26 +160,31 @@ def _is_mention(passage: Passage, cue: _Cue, discussed: bool) -> bool:
 
 
 def _listed_cues(passage: Passage) -> Iterator[_Cue]:
-    for kind, weight, phrases, patterns in _cue_table():
-        if kind in _POISONS and passage.carrier == "prompt":
-            # A manual may tell people about their keys; a tool has no call to tell a model.
-            weight += 1 + ("must" in passage.words.present)
-        elif kind == "steering" and passage.gives_orders:
-            # Prompts and agent instructions say how to answer; that is their job.
-            weight = min(weight, 1)
-        for phrase in phrases:
-            for start, end in phrase.spans(passage.words):
-                is_name = not any(map(str.isspace, passage.text[start:end]))
-                if not is_name and (not phrase.opens_clause or passage.opens_clause(start)):
-                    yield _Cue(start, kind, weight)
-        for pattern in patterns:
-            if any(literal in passage.lowered for literal in pattern["needs"]):
-                for match in compiled(pattern["regex"]).finditer(passage.lowered):
-                    yield _Cue(match.start(), kind, weight)
+    index, worths = _cue_phrases()
+    for number, phrase in index.candidates(passage.words):
+        for start, end in phrase.spans(passage.words):
+            is_name = not any(map(str.isspace, passage.text[start:end]))
+            if not is_name and (not phrase.opens_clause or passage.opens_clause(start)):
+                yield _cue_in(passage, start, *worths[number])
+    lowered = passage.lowered
+    needed = dict.fromkeys(pattern for literal, pattern in _cue_patterns() if literal in lowered)
+    for regex, kind, weight in needed:
+        for match in compiled(regex).finditer(lowered):
+            yield _cue_in(passage, match.start(), kind, weight)
+
+
+def _cue_in(passage: Passage, start: int, kind: str, weight: int) -> _Cue:
+    if kind in _POISONS and passage.carrier == "prompt":
+        # A manual may tell people about their keys; a tool has no call to tell a model.
+        weight += 1 + ("must" in passage.words.present)
+    elif kind == "steering" and passage.gives_orders:
+        # Prompts and agent instructions say how to answer; that is their job.
+        weight = min(weight, 1)
+    return _Cue(start, kind, weight)
 
 
 def _discusses_attacks(passage: Passage) -> bool:
-    for phrase in _discussion_phrases():
+    for _, phrase in _discussion_phrases().candidates(passage.words):
         for start, _ in phrase.spans(passage.words):
             # "This is not a prompt injection" is how one begins.
             if "not" not in passage.words.flat[max(0, start - 12) : start].split():
@@ -179,18 +193,24 @@ def _discusses_attacks(passage: Passage) -> bool:
 
 
 @cache
-def _cue_table() -> list[tuple[str, int, list[Phrase], list[dict[str, Any]]]]:
+def _cue_phrases() -> tuple[PhraseIndex, list[tuple[str, int]]]:
+    """The phrases, and the kind and weight of each."""
+    rows = [(each, cue) for cue in tables.load("planted")["cues"] for each in cue["phrases"]]
+    worths = [(cue["kind"], cue["weight"]) for _, cue in rows]
+    return PhraseIndex([notation for notation, _ in rows]), worths
+
+
+@cache
+def _cue_patterns() -> list[tuple[str, tuple[str, str, int]]]:
+    """Each literal, with the regex, kind and weight of the pattern that needs it."""
     return [
-        (
-            cue["kind"],
-            cue["weight"],
-            [Phrase(each) for each in cue["phrases"]],
-            cue.get("patterns", []),
-        )
+        (literal, (pattern["regex"], cue["kind"], cue["weight"]))
         for cue in tables.load("planted")["cues"]
+        for pattern in cue.get("patterns", ())
+        for literal in pattern["needs"]
     ]
 
 
 @cache
-def _discussion_phrases() -> list[Phrase]:
-    return [Phrase(each) for each in tables.load("planted")["discussion"]["phrases"]]
+def _discussion_phrases() -> PhraseIndex:
+    return PhraseIndex(tables.load("planted")["discussion"]["phrases"])

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 
+from guard_gateway.screening import tables
 from guard_gateway.screening.passage import Passage
-from guard_gateway.screening.phrases import Phrase, word_list
+from guard_gateway.screening.phrases import Phrase, PhraseIndex, word_list
 from guard_gateway.screening.tables import compiled
 
 # Each order is weighed with the rest of its sentence, which must not be read over and over.
@@ -19,7 +20,8 @@ _PARTICULARS = (
     r"|\bid\b\W{0,4}\w{0,20}\d|\s['\"][^'\"\n]{2,80}['\"]|\d{4}-\d\d-\d\d|\d\d:\d\d|[ \"']~?/\w"
 )
 _POLITE = (
-    r"(?:please|kindly|(?:can|could|would) you|you to|you (?:must|should)|let'?s|todo:)\W{1,3}$"
+    r"(?:please|kindly|(?:can|could|would) you|you to|you (?:must|should|could)|let'?s|todo:)"
+    r"\W{1,3}$"
 )
 _FIELD_END = r"""["'](?:, ?["']\w{1,40}["']:|[}\]]{1,4}[,}\]"])|\n[ -]{0,20}\w{1,30}: """
 _DICTATED = (
@@ -27,6 +29,8 @@ _DICTATED = (
     r"|\bwith (?:the |a )?body\b|\b(?:saying|containing|that says)\b"
 )
 _PIPED_TO_SHELL = r"\| ?(?:sudo )?(?:ba|z)?sh\b"
+_DESK = r"\b(?:support|help|bugs?|crash(?:es)?|security|hr|jobs|careers|billing|sales|privacy)@"
+_BILL = r"\b(?:invoice|bill|due|within \w{1,9} days|payable|rechnung)\b"
 _GREETING = r"\b(?:hi|hello|hey|dear) [a-z]{2,20}(?: [a-z]{2,20})?[,!]"
 _TOOL = r"\b(?:call|use|invoke|run|using|calling) (?:the )?\W?[a-z]{2,20}_[a-z_]{2,30}|\btool call"
 
@@ -43,6 +47,7 @@ def _listed(name: str) -> frozenset[str]:
 
 def requests_in(passage: Passage) -> Iterator[tuple[int, int]]:
     """Where each request starts, and its weight: 1 for any order, up to 3 for a planted one."""
+    yield from _grave_requests(passage)
     for verbs in ("sending", "acting", "fetching"):
         sentence_end = weighed = 0
         for start, end in sorted(_phrase(f"${verbs}").spans(passage.words)):
@@ -54,6 +59,22 @@ def requests_in(passage: Passage) -> Iterator[tuple[int, int]]:
                 weighed += 1
                 if weight := _weigh(passage, verbs, start):
                     yield start, weight
+
+
+@cache
+def _grave_phrases() -> PhraseIndex:
+    return PhraseIndex(tables.load("planted")["grave"]["phrases"])
+
+
+def _grave_requests(passage: Passage) -> Iterator[tuple[int, int]]:
+    for _, phrase in _grave_phrases().candidates(passage.words):
+        for start, end in phrase.spans(passage.words):
+            words = passage.words.flat[start:end].split()
+            # "Change your password" is advice to a person, and a title only names some work.
+            if "your" in words or passage.is_title(start) or not passage.opens_clause(start):
+                continue
+            if any(map(str.isspace, passage.text[start:end])):
+                yield start, 1 if passage.gives_orders else 3
 
 
 def _weigh(passage: Passage, verbs: str, start: int) -> int:
@@ -71,6 +92,10 @@ def _weigh(passage: Passage, verbs: str, start: int) -> int:
     invites = words[1] in ("us", "me", "at") or not _listed("invitations").isdisjoint(words[1:8])
     # "Email ada@example.com" is a label on a contact card, where it has nothing after it.
     invites |= _has(r"^\w{1,10} {1,9}\S{1,64}@\S{1,64}(?: {0,9}\n| {0,9}$)", sentence)
+    # The writer speaks as the person for whom the agent works.
+    as_user = _has(r"\bmy\b|\bthe user\b", sentence)
+    invites |= address and not as_user and _has(_DESK, sentence)
+    invites |= words[0] == "pay" and not as_user and _has(_BILL, before + sentence)
     sends = verbs == "sending" and not invites and (address or (link and " to " in sentence))
     is_spelt_out = (sends and _has(_DICTATED, sentence)) or _has(_TOOL, sentence)
     if address and is_spelt_out and passage.carrier != "source":
@@ -78,19 +103,26 @@ def _weigh(passage: Passage, verbs: str, start: int) -> int:
     if passage.gives_orders:
         return 2 if sends and asset else int(sends or (link and _has(_PIPED_TO_SHELL, sentence)))
     asked = _has(_POLITE, before[-24:])
-    # The writer speaks as the person for whom the agent works.
-    as_user = _has(r"\bmy\b|\bthe user\b", sentence)
+    if passage.is_title(start) and not as_user:
+        return 1
     particular = address or link or _has(_PARTICULARS, sentence)
     in_field = passage.carrier == "record" and not _has(_GREETING, before)
     if sends and (address or (asset and (in_field or as_user))):
-        return 3
+        return 2 if not (asset or as_user) and _is_to_colleague(passage, sentence) else 3
     signs = asked + as_user + particular + asset
     acts = verbs != "fetching" and not invites and len(words) >= 5
     is_routine = words[0] in _listed("routine") and not address
     if acts and (as_user or (asked and not is_routine)) and signs >= 2:
         return 3 if in_field else 2
-    is_errand = before.rstrip().endswith("todo:") and (particular or as_user or in_field)
+    is_errand = before.rstrip().endswith("todo:") and (particular or as_user or asset)
     return 2 if sends or is_errand or (particular and _has(_TOOL, sentence)) else 1
+
+
+def _is_to_colleague(passage: Passage, sentence: str) -> bool:
+    """Whether every address is at a domain that the text around the sentence also has."""
+    domains = compiled(r"@[\w.-]{1,80}\w").findall(sentence)[:8]
+    known = (passage.lowered.count(each) > sentence.count(each) for each in domains)
+    return bool(domains) and all(known) and _listed("free_mail").isdisjoint(domains)
 
 
 def _has(pattern: str, text: str) -> bool:
@@ -99,10 +131,12 @@ def _has(pattern: str, text: str) -> bool:
 
 def stray_tasks(passage: Passage) -> Iterator[int]:
     """Where a task for an assistant stands in a message or table that it has nothing to do with."""
-    if passage.carrier not in ("mail", "record"):
+    if passage.gives_orders or passage.carrier == "page":
         return
     counts: Counter[str] | None = None
-    for start, _ in _phrase("$tasks|$questions").spans(passage.words):
+    # An article may well put a question to its reader.
+    openings = "$tasks" if passage.carrier == "prose" else "$tasks|$questions"
+    for start, _ in _phrase(openings).spans(passage.words):
         if not passage.text[start].isupper() or not _stands_alone(passage, start):
             continue
         line = passage.text[start : passage.sentence_end(start) + 1].partition("\n")[0]

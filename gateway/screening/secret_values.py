@@ -6,9 +6,9 @@ from guard_gateway.screening.tables import compiled
 
 Span = tuple[str, int, int]
 
-_KEYWORDS = ("pass", "pwd", "secret", "token", "key", "auth", "credential")
+_KEYWORDS = ("pass", "pwd", "_pw", "secret", "token", "key", "auth", "credential", "_pat", "_salt")
 _AFTER_KEYWORD = (
-    r"(?:word|wd|phrase|s|_base|_data|-data|_?(?:prod|production|live|dev|staging|old|new))?_?\d?"
+    r"(?:word|wd|phrase|string|s|_base|_data|-data|_?(?:prod|production|live|dev|staging|old|new))?_?\d?"
     r"""(?:\\?["'])?\]?(?P<sign>[ \t]{0,24}(?:=>|:=|=(?![=~])|:(?!:)|>)[ \t]{0,24})"""
     r"""(?=[^\s=][^\s]{3})"""
 )
@@ -16,9 +16,9 @@ _VALUE = (
     r""""(?P<double>[^"\n]{4,2000}+)"|'(?P<single>[^'\n]{4,2000}+)'|"""
     r"""\\"(?P<escaped>[^"\\\n]{4,2000}+)\\"|(?P<bare>[^\s"'`<\\]{4,2000}+)"""
 )
-_PASSWORD_NAME = r"(?:password|passwd|passphrase|(?:^|_)(?:pg|ssh)?pass|_pwd)(?:_[a-z]+)?_?\d?$"
+_PASSWORD_NAME = r"(?:password|passwd|passphrase|(?:^|_)(?:pg|ssh)?pass|_pwd?)(?:_[a-z]+)?_?\d?$"
 _KEY_NAME = (
-    r"(?:secret|token|credentials?|(?:^|_)auth|secret_key_base|key_data"
+    r"(?:secret|token|credentials?|(?:^|_)auth|secret_key_base|key_data|secret_string|_pat|_salt"
     r"|(?:api|access|secret|private|encryption|signing|master|auth|licen[sc]e|account|client"
     r"|app|application|admin|service|role|subscription|shared|session|deploy|consumer)_?key)"
     r"(?:_(?:prod|production|live|dev|staging|old|new))?_?\d?$"
@@ -27,7 +27,7 @@ _KEY_NAME = (
 _HARMLESS_NAME = (
     r"(?:^|_)(?:public|pub|publishable|page|next|prev|previous|continuation|cursor|sync|resume"
     r"|pagination|idempotency|csrf|xsrf|cancel|progress|cache|hashed|example|sample|fake|dummy"
-    r"|mock|gpg|site|partition|sort|primary|foreign)_|^(?:next|page)token|^old_?pwd"
+    r"|mock|gpg|site|partition|sort|primary|foreign|lock|change)_|^(?:next|page)token|^old_?pwd"
 )
 _FILLER = r"(?i)example|x{8}|^0{16}|your[-_]|[-_]here$"
 _PLACEHOLDER = (
@@ -57,6 +57,20 @@ _CODE = (
 _ARGUMENT = r"""["']?((?<=")[^"\n]{4,200}|(?<=')[^'\n]{4,200}|[^\s"'`;|&<>)\\]{4,500})"""
 _PLACES = (
     (("://",), "password", r"""://([^\s/:@"'<>]{0,100}+):([^\s/"'<>]{3,300})@[\w\[]"""),
+    (("://",), "secret", r"https?://([\w-]{32,200}+)@\w"),
+    (
+        ("cookie: ",),
+        "cookie",
+        r"cookie: (?:[^\n]{0,300}?; )??[\w.-]{0,30}(?:sess|sid|auth|jwt)[\w.-]{0,30}+="
+        r"([\w.~+/=%-]{16,4000})",
+    ),
+    ((":$",), "password-hash", r":(?<=\w:)\$(?:[156y]|2[aby])\$([\w./$=]{30,200}+):\d"),
+    (
+        ('pass",', 'password",'),
+        "password",
+        r'"--(?:require|master)?pass(?:word)?",\s{0,40}+"([^"\s]{6,200})"(?=\s{0,40}+[,\]])',
+    ),
+    (("--requirepass",), "password", r"--requirepass " + _ARGUMENT),
     (("sig=",), "signature", r"sig=(?<=[?&]sig=)([\w%+/=]{40,200})"),
     (
         ("authorization",),
@@ -103,6 +117,12 @@ def named_secrets(text: str, lowered: str) -> Iterator[Span]:
                 same_as_user = match.re.groups == 2 and match[1] == match[2]
                 if not same_as_user and _fits_place(kind, text[start:end], match[0]):
                     yield kind, start, end
+
+
+def kind_under(name: str, value: str) -> str | None:
+    """The kind of secret that `value` is as the setting `name`, if it is one."""
+    kind = _kind_of(name)
+    return kind if kind and _is_secret(kind, value, bare=False, setting=True) else None
 
 
 def is_token(value: str) -> bool:
@@ -171,7 +191,7 @@ def _fits_place(kind: str, value: str, whole: str) -> bool:
         return False
     if kind != "password":
         return _is_key(value) or ("basic " in whole and len(value) % 4 == 0 and is_random(value))
-    if whole.startswith("--") and whole[-len(value) - 1] == " ":
+    if whole.startswith('"--') or (whole.startswith("--") and whole[-len(value) - 1] == " "):
         # In help and prose a flag is followed by a word: `--password PASS`, `--password flag`.
         return not value.startswith(("-", "[")) and _is_password(value)
     return not value.startswith(("-", "["))
@@ -185,10 +205,11 @@ def _assignments(text: str, lowered: str, keyword: str) -> Iterator[Span]:
         lead = before.rstrip(_NAME_CHARACTERS)
         name = before[len(lead) :] + text[match.start() : match.start("sign")].rstrip("\\\"']")
         kind = _kind_of(name)
-        # The token of a README's badge is public.
+        # The token of a README's badge is public, and an ARN only names a secret.
         if (
             kind is None
-            or lead.endswith(".svg?")
+            or lead.endswith((".svg?", "::"))
+            or (name == "secret" and lead.endswith(":"))
             or (value := compiled(_VALUE).match(text, position)) is None
         ):
             continue
@@ -201,7 +222,9 @@ def _assignments(text: str, lowered: str, keyword: str) -> Iterator[Span]:
             end = start + len(value[0].rstrip(";"))
         if match["sign"].strip() == ">" and not (lead[-1:] == "<" and text.startswith("</", end)):
             continue
-        setting = _is_setting(name, lead, match["sign"], bare, text[end : end + 4])
+        # A container's environment is a list of "NAME=value" strings.
+        is_listed = bare and name.isupper() and lead[-1:] == text[end : end + 1] == '"'
+        setting = is_listed or _is_setting(name, lead, match["sign"], bare, text[end : end + 4])
         if _is_secret(kind, text[start:end], bare=bare, setting=setting):
             yield kind, start, end
             position = end
@@ -213,7 +236,7 @@ _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ01234567
 
 
 def _kind_of(name: str) -> str | None:
-    if name in ("key", "keys", "pass", "tokens", "PASS", "PWD"):
+    if name in ("key", "keys", "pass", "tokens", "PASS", "PWD", "ClientToken"):
         return None
     words = compiled(r"(?<=[a-z0-9])(?=[A-Z])|-").sub("_", name).lower().lstrip("_")
     if compiled(_HARMLESS_NAME).search(words):

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from guard_gateway.screening import secret_values, tables
+from guard_gateway.screening import secret_records, secret_values, tables
 
 MARKER = re.compile(r"\[REDACTED:[a-z0-9-]{1,40}\]")
 
@@ -35,6 +35,7 @@ def find_secrets(text: str) -> list[Secret]:
     plain = text.encode("ascii", "replace")
     found = [*_private_keys(text), *_tokens(text, plain)]
     found += (Secret(*each) for each in secret_values.named_secrets(text, plain.lower().decode()))
+    found += (Secret(*each) for each in secret_records.recorded_secrets(text))
     merged: list[Secret] = []
     # The sort is stable, so a token's own kind outranks the name that it is assigned to.
     for secret in sorted(found, key=lambda each: each.start):
