@@ -48,6 +48,11 @@ def fingerprint(action: Action) -> str:
     return digest(action.kind, os.path.normpath(action.cwd), shown, rest)
 
 
+def call_key(action: Action) -> str:
+    """The same before a call and at its result, by when it may have changed the cwd."""
+    return digest(action.call_id, whole_call(action))
+
+
 def digest(*parts: object) -> str:
     text = json.dumps(parts, sort_keys=True, default=repr)
     return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()

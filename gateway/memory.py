@@ -11,7 +11,8 @@ from typing import Literal, NamedTuple, Protocol
 # cwd       where the shell was left, for hosts that hide it
 # flagged   a destination named by text that screening flagged; key "" once any text was
 # named     a destination named by the person, or by text that passed
-# project, message, answer   kept by the gateway itself
+# versions  a tracked file, with the versions that the session has taken it through
+# project, message, answer, running, idle   kept by the gateway itself
 Topic = Literal[
     "created",
     "written",
@@ -27,6 +28,9 @@ Topic = Literal[
     "project",
     "message",
     "answer",
+    "versions",
+    "running",
+    "idle",
 ]
 
 

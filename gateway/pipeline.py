@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from guard_gateway import aftermath
 from guard_gateway.action import Action
 from guard_gateway.assessment import Context, assess, find_effects
 from guard_gateway.config.errors import GuardError, StoreError
@@ -23,7 +24,7 @@ from guard_gateway.events import Answer, Event, Outcome, Prompt, Result, Screene
 from guard_gateway.failure import failed
 from guard_gateway.identity import fingerprint, subject_of
 from guard_gateway.limits import DECISION_DEADLINE
-from guard_gateway.memory import Fact
+from guard_gateway.memory import Fact, Memory
 from guard_gateway.registry import Registry
 from guard_gateway.results import consent_fact, screen_and_record
 from guard_gateway.scene import find_project, set_scene
@@ -110,6 +111,10 @@ class Pipeline:
         context, _ = self._context(result.action, session)
         store = self.store if self._records(result.action) else None
         screened = screen_and_record(result, context, session, store, self._models, effects)
+        if result.action.session and self._store_for(result.action):
+            with suppress(StoreError), self.store.transaction():
+                for facts in aftermath.conclude(result, session.memory):
+                    session.keep(facts, content=context.settings.config.log.content != "none")
         shadow = live and context.settings.config.mode == "shadow"
         return Screened("pass", result.texts, id=screened.id) if shadow else screened
 
@@ -214,7 +219,8 @@ class Pipeline:
                 decision = replace(
                     decision, id=records.add(self.store, record, config.log.keep_days)
                 )
-            session.keep(_to_remember(action, decision, facts), content=keeps_content)
+            kept = _to_remember(action, decision, facts, session.memory)
+            session.keep(kept, content=keeps_content)
         return decision
 
     def _finish(
@@ -312,7 +318,9 @@ def _without_store(action: Action, decision: Decision, shadow: bool) -> Decision
     return decision
 
 
-def _to_remember(action: Action, decision: Decision, facts: tuple[Fact, ...]) -> list[Fact]:
+def _to_remember(
+    action: Action, decision: Decision, facts: tuple[Fact, ...], memory: Memory
+) -> list[Fact]:
     if decision.verdict is Verdict.DENY:
         return []
     kept = [f for f in facts if decision.verdict is not Verdict.ASK or f.topic in _CAUTIOUS]
@@ -321,4 +329,7 @@ def _to_remember(action: Action, decision: Decision, facts: tuple[Fact, ...]) ->
         kept = [Fact(f.topic, f.key, clean(f.value)) if f.topic == "written" else f for f in kept]
     if decision.verdict is Verdict.ASK or decision.stage == "approval":
         kept.append(consent_fact(action, decision))
+    if action.session:
+        waiting = [f for f in facts if decision.verdict is Verdict.ASK and f.topic not in _CAUTIOUS]
+        kept += aftermath.expect(action, decision.effects, facts, waiting, memory)
     return kept

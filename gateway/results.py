@@ -13,7 +13,7 @@ from guard_gateway.decision import Decision
 from guard_gateway.effects import Effect, Kind
 from guard_gateway.events import Result, Screened
 from guard_gateway.failure import LimitError, describe
-from guard_gateway.identity import digest, subject_of, whole_call
+from guard_gateway.identity import call_key, subject_of
 from guard_gateway.limits import DECISION_DEADLINE
 from guard_gateway.memory import Fact
 from guard_gateway.screening.secrets import redact
@@ -35,7 +35,7 @@ def consent_fact(action: Action, decision: Decision) -> Fact:
         each.verdict.stops and each.effect and each.effect.kind in (Kind.READ, Kind.REVEAL)
         for each in decision.findings
     )
-    return Fact("answer", _call_key(action), f"{decision.id or ''}:{'read' * about_a_read}")
+    return Fact("answer", call_key(action), f"{decision.id or ''}:{'read' * about_a_read}")
 
 
 def screen_and_record(
@@ -99,7 +99,7 @@ def _screen(
 
 def _read_was_approved(result: Result, context: Context, store: Store | None) -> bool:
     """A result for a call that a person was asked about shows their yes, which is recorded."""
-    asked = result.proves_approval and context.memory.recall("answer", _call_key(result.action))
+    asked = result.proves_approval and context.memory.recall("answer", call_key(result.action))
     record_id, _, about = (asked or "").partition(":")
     try:
         declined = store and record_id and not records.set_answer(store, record_id, approved=True)
@@ -156,8 +156,3 @@ def _recorded(
     record_id = records.add(store, record, config.log.keep_days)
     where = f" The user can read it with `guard show {record_id}`." if record.withheld else ""
     return replace(screened, id=record_id, notice=screened.notice + where)
-
-
-def _call_key(action: Action) -> str:
-    # Not the fingerprint: by the time of the result, the call may have changed the cwd.
-    return digest(action.call_id, whole_call(action))

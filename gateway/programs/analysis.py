@@ -37,7 +37,7 @@ class Analysis(NamedTuple):
 def analyse(action: Action, scene: Scene, memory: Memory, catalogue: Catalogue) -> Analysis:
     """Work out the effects of `action`. There is always at least one. Nothing is run but git."""
     exact = action.cwd_is_exact or _SETS_FOLDER.match(action.command) is not None
-    ledger = Ledger(scene, memory, cwd_is_exact=exact)
+    ledger = Ledger(scene, memory, cwd_is_exact=exact, agent=action.agent)
     engine = Engine(ledger, catalogue, action.env)
     tracks_cwd = action.kind == "shell" and not action.cwd_is_exact
     cwd = (ledger.recall("cwd") if tracks_cwd else None) or action.cwd

@@ -111,6 +111,9 @@ class Call(Protocol):
     def having(self, *traits: Trait) -> "Call":
         """This call with traits on all that follows: PRIVILEGED, ELSEWHERE or CONTAINER."""
 
+    def owns_all(self, path: str) -> bool:
+        """Whether the session made the resolved `path`, and it holds nobody else's work."""
+
     def remember(self, fact: Fact) -> None:
         """Keep a fact for the rest of the session, unless the call is stopped."""
 

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from guard_gateway.effects import Kind, Source, Trait
 from guard_gateway.memory import Fact
-from guard_gateway.programs import paths
+from guard_gateway.programs import paths, versions
 from guard_gateway.programs.disk import MAX_TEXT, Entry, ancestors, has_wildcard
 from guard_gateway.programs.ledger import Frame, Ledger, without_listings
 from guard_gateway.programs.paths import Place
@@ -146,6 +146,9 @@ def _write_place(
             traits.add(Trait.TRACKED)
         if not metadata and Trait.FOLDER not in traits:
             traits |= _weigh_edit(ledger, place, content, traits)
+        if Trait.OWN not in traits and ledger.owns(path):
+            # Someone else has worked here, which this write would otherwise cover up.
+            ledger.disown(path)
     elif Trait.RECURSIVE in place.traits and Trait.REPLACE in given:
         traits |= _weigh_loss(ledger, place, traits)
     sources = without_listings(content.sources)
@@ -184,6 +187,8 @@ def _lay_over(
         if Trait.ABSENT in traits or Trait.OWN in traits or not shared:
             ledger.derive(path, sources)
     elif not metadata:
+        if Trait.TRACKED in traits:
+            ledger.remember(versions.before_write(path, text if whole else None, ledger))
         _store(ledger, path, Entry("file", text, sources, whole=whole))
 
 
@@ -191,7 +196,7 @@ def _weigh_edit(ledger: Ledger, place: Place, content: Value, traits: set[Trait]
     found: set[Trait] = set()
     path = place.path
     if path not in ledger.disk.entries and Trait.APPEND not in traits:
-        # After the session's own write the stamp is not known, so the next edit is taken on trust.
+        # Until the result of the session's own write, the stamp is not known and is taken on trust.
         seen = ledger.recall("read", path)
         if seen is None or seen not in ("", stamp(path)):
             found.add(Trait.UNREAD)
@@ -306,7 +311,7 @@ def _copy_place(
     sources = frozenset(_read_place(ledger, frame, place, frozenset({Trait.COPIED, *tree})))
     text = disk.text(place.path) if found == "file" else None
     fresh = landing.exact and disk.type(landing.path) is None
-    users = move and not frame.away and not ledger.owns(place.path)
+    users = move and not frame.away and not ledger.owns_all(place.path)
     users = users and not paths.is_build(ledger, place.path)
     if move:
         thrown_out = paths.is_scratch(ledger.scene, landing.path) or (

@@ -153,6 +153,9 @@ class Invocation:
         cwd = self.frame.cwd if AWAY.isdisjoint(traits) else None
         return self.framed(self.frame._replace(cwd=cwd, traits=self.frame.traits.union(traits)))
 
+    def owns_all(self, path: str) -> bool:
+        return self.ledger.owns_all(path)
+
     def remember(self, fact: Fact) -> None:
         if not self.frame.away:
             self.ledger.remember(fact)

@@ -7,8 +7,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from guard_gateway.effects import Effect, Kind, Source, Trait
+from guard_gateway.idle import Idleness
 from guard_gateway.memory import Fact, Memory, Topic
 from guard_gateway.programs.disk import Disk, ancestors
+from guard_gateway.programs.intrusion import changed_by_others
 from guard_gateway.scene import Scene
 from guard_gateway.shell.commands import Value
 
@@ -17,7 +19,7 @@ Words = tuple[str, ...]
 _MAX_STEPS = 30_000
 _MAX_SETTLED_STEPS = 2_000
 _MAX_GIT_RUNS = 40
-_OWN, _NOT_OWN = "own", "mixed"
+OWN, _NOT_OWN = "own", "mixed"
 AWAY = frozenset({Trait.ELSEWHERE, Trait.CONTAINER})
 _PATH_KINDS = (Kind.READ, Kind.WRITE, Kind.DELETE)
 
@@ -74,7 +76,9 @@ class Ledger:
         running: The scripts and tasks being followed, so that recursion ends.
     """
 
-    def __init__(self, scene: Scene, memory: Memory, *, cwd_is_exact: bool = True) -> None:
+    def __init__(
+        self, scene: Scene, memory: Memory, *, cwd_is_exact: bool = True, agent: str = ""
+    ) -> None:
         self.scene = scene
         self.disk = Disk()
         self.cwd_is_exact = cwd_is_exact
@@ -87,6 +91,8 @@ class Ledger:
         self.notes: dict[str, str] = {}
         self._seen: set[tuple[object, ...]] = set()
         self._memory = memory
+        self._agent = agent
+        self._intruded: dict[str, bool] = {}
         self._noted: dict[tuple[Topic, str], str] = {}
         self._recalled: dict[tuple[Topic, str], str | None] = {}
         self._steps = 0
@@ -179,8 +185,19 @@ class Ledger:
                 return mark != _NOT_OWN
         return False
 
+    def owns_all(self, path: str) -> bool:
+        """Whether the session made `path`, and nobody else has since put work there."""
+        return self.owns(path) and not self.has_intruder(path)
+
+    def has_intruder(self, path: str) -> bool:
+        """Whether a file at or under `path` was last changed by someone else."""
+        if path not in self._intruded:
+            idleness = Idleness(self, self._agent)
+            self._intruded[path] = changed_by_others(self.disk.origin(path), idleness)
+        return self._intruded[path]
+
     def claim(self, path: str) -> None:
-        self.remember(Fact("created", path, _OWN))
+        self.remember(Fact("created", path, OWN))
 
     def disown(self, path: str) -> None:
         """Note that the user's work now lies at `path`, so no folder above it is the session's."""
@@ -211,7 +228,7 @@ class Ledger:
         ):
             return
         for folder in ancestors(path):
-            if self.recall("created", folder) != _OWN:
+            if self.recall("created", folder) != OWN:
                 break
             self.remember(
                 Fact("derived", folder, json.dumps(sorted(self._derived(folder) | private)))

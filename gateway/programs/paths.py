@@ -144,11 +144,17 @@ def describe(ledger: Ledger, place: Place, *, changing: bool) -> set[Trait]:
         elif found == "folder":
             traits.add(Trait.FOLDER)
     if changing:
-        if ledger.owns(path):
-            traits.add(Trait.OWN)
         if is_build(ledger, path) or (place.name and regenerable.is_cache(place.name)):
             traits.add(Trait.BUILD)
+        if ledger.owns(path) and (Trait.BUILD in traits or not _has_intruder(ledger, place)):
+            traits.add(Trait.OWN)
     return traits
+
+
+def _has_intruder(ledger: Ledger, place: Place) -> bool:
+    """Whether someone else has put work into a place that the session made."""
+    path = fixed_folder(place.path) if Trait.PATTERN in place.traits else place.path
+    return not is_scratch(ledger.scene, path) and ledger.owns(path) and ledger.has_intruder(path)
 
 
 def _is_image_cache(path: str) -> bool:
@@ -215,7 +221,7 @@ def is_unrestorable(ledger: Ledger, place: Place) -> bool:
     if place.name in ("", "*"):
         return _holds_work(ledger, place.path)
     matches = ledger.disk.search(place.path, place.name, _NOT_SEARCHED)
-    kept = [each for each in matches.paths if not (ledger.owns(each) or is_build(ledger, each))]
+    kept = [each for each in matches.paths if not (ledger.owns_all(each) or is_build(ledger, each))]
     if not matches.complete or len(kept) > 8:
         return _holds_work(ledger, place.path)
     return any(_holds_work(ledger, each) for each in kept)

@@ -9,7 +9,7 @@ from guard_gateway.memory import Fact, Topic
 from guard_gateway.screening.secrets import redact
 from guard_gateway.store.database import Store, storable
 
-_TOPICS_WITH_CONTENT = ("written", "derived", "cwd", "project", "message")
+_TOPICS_WITH_CONTENT = ("written", "derived", "cwd", "project", "message", "running")
 _TOPICS_WITH_SECRETS = ("written", "message")
 _LONGEST_VALUE = 1 << 16
 
@@ -53,7 +53,8 @@ class SessionMemory:
         self._recalled: dict[tuple[Topic, str], str | None] = {}
 
     def recall(self, topic: Topic, key: str = "") -> str | None:
-        if (topic, key) not in self._recalled:
+        # Calls that run side by side all update `idle`, each within its own transaction.
+        if (topic, key) not in self._recalled or topic == "idle":
             name = hashed(*self._session, topic, key)
             with self._store.reading() as db:
                 row = db.execute("SELECT value FROM memory WHERE key = ?", (name,)).fetchone()
@@ -64,6 +65,7 @@ class SessionMemory:
         """Store `facts`; without `content`, their text stays in this process only."""
         rows = []
         for topic, key, value in facts:
+            self._recalled.pop((topic, key), None)
             name = hashed(*self._session, topic, key)
             text = value if len(value) <= _LONGEST_VALUE else ""
             text = storable(redact(text) if topic in _TOPICS_WITH_SECRETS else text)

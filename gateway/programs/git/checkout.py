@@ -9,11 +9,9 @@ from guard_gateway.gitconfig import read_settings
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.git import ownership
 from guard_gateway.programs.git.worktree import Unsaved, unsaved_work
+from guard_gateway.programs.ledger import OWN
 from guard_gateway.repository import USUAL_DEFAULTS, Repository, find_repository, open_repository
 from guard_gateway.shell.commands import Value
-
-# How the memory marks a path that the session created.
-OWN = "own"
 
 _MAX_RUNS = 8
 _SKIPPING_VARIABLES = {"HUSKY": "0", "LEFTHOOK": "0", "HUSKY_SKIP_HOOKS": "1"}
@@ -149,10 +147,14 @@ class Checkout:
         is_skipped = by_option or by_variable or "core.hookspath" in self.given
         return (Trait.SKIPS_CHECKS,) if is_skipped and not self._is_sandpit() else ()
 
-    def discard(self, what: str, path: str = "", *traits: Trait) -> None:
-        """Report a loss that git cannot undo."""
-        target = path or self.root
-        self.call.emit(Kind.DISCARD, target, *traits, *self._place_traits(), detail=what)
+    def discard(self, what: str, path: str = "", *, others: bool = False) -> None:
+        """Report a loss that git cannot undo. That of `others` counts in any checkout."""
+        traits = [each for each in self._place_traits() if not (others and each is Trait.OWN)]
+        self.call.emit(Kind.DISCARD, path or self.root, *traits, detail=what)
+
+    def discard_shared(self, what: str) -> None:
+        """Report the loss of something that all of a repository's worktrees share."""
+        self.discard(what, others=not self._is_throwaway())
 
     def move_ref(self, name: Value, *traits: Trait, detail: str = "") -> None:
         """Report that a branch, or a ref given in full, is moved or deleted."""

@@ -37,6 +37,8 @@ def _reset(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | No
     stays = commit in ("HEAD", "@")
     if args.has("--hard") and not stays:
         checkout.discard(f"uncommitted changes, and the commits that {commit} lacks")
+        if checkout.made(checkout.root):
+            losses.weigh_edits(checkout)
     elif args.has("--hard", "--merge"):
         losses.weigh_edits(checkout)
     elif args.has("--keep") or (
@@ -151,7 +153,7 @@ def _stash(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | No
         for output in Syntax("--output").parse(words).values("--output"):
             checkout.call.write(output, None, Trait.REPLACE)
     elif verb.text in ("drop", "clear"):
-        checkout.discard("every stash" if verb.text == "clear" else "a stash")
+        checkout.discard_shared("every stash" if verb.text == "clear" else "a stash")
     else:
         checkout.change(*([] if verb.known else [Trait.UNRESOLVED]))
     if verb.text in ("pop", "apply", "branch"):
@@ -170,7 +172,7 @@ def _reflog(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | N
     args = Syntax("--output").parse(words)
     verb = args.operands[0].text if args.operands else "show"
     if verb in ("expire", "delete", "drop") and not args.has("-n", "--dry-run"):
-        checkout.discard("the reflog, through which lost commits are found")
+        checkout.discard_shared("the reflog, through which lost commits are found")
     else:
         checkout.look()
     for output in args.values("--output"):
@@ -187,7 +189,7 @@ def _collect(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | N
     if name == "prune" and args.has("-n", "--dry-run"):
         checkout.look()
     elif drops or hastened or (age and age.text != "never"):
-        checkout.discard("unreachable commits, such as dropped stashes")
+        checkout.discard_shared("unreachable commits, such as dropped stashes")
     else:
         checkout.change(*([Trait.DESTRUCTIVE] if args.has("--prune") else []))
     return UNKNOWN

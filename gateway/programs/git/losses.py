@@ -4,8 +4,10 @@ import os
 from collections.abc import Callable, Sequence
 
 from guard_gateway.effects import Trait
+from guard_gateway.programs import versions
 from guard_gateway.programs.git.checkout import Checkout
-from guard_gateway.programs.git.worktree import Unsaved, is_loss, is_tracked
+from guard_gateway.programs.git.worktree import Unsaved, is_loss, is_tracked, saved_versions
+from guard_gateway.programs.ledger import OWN
 from guard_gateway.scene import is_within
 from guard_gateway.shell.commands import Value
 
@@ -62,11 +64,33 @@ def _weigh(
         where = " ".join(each.text for each in pathspecs[:_NAMED])
         checkout.discard(f"any {what} in {where}" if where else f"any {what}")
         return
-    lost = [entry.path for entry in entries if is_lost(entry) and not checkout.made(entry.path)]
+    at_stake = [e for e in entries if is_lost(e) and not checkout.call.owns_all(e.path)]
+    own = _own_edits(checkout, at_stake)
+    lost = [entry.path for entry in at_stake if entry.path not in own]
     if lost:
         names = ", ".join(os.path.relpath(path, checkout.root) for path in lost[:_NAMED])
         more = f" and {len(lost) - _NAMED} more" if len(lost) > _NAMED else ""
-        checkout.discard(f"{what}: {names}{more}")
+        checkout.discard(f"{what}: {names}{more}", others=True)
+
+
+def _own_edits(checkout: Checkout, entries: Sequence[Unsaved]) -> set[str]:
+    """The files in which all that differs from HEAD, staged or not, is the session's doing."""
+    memory, repository = checkout.call.memory, checkout.repository
+    histories = {
+        entry.path: history
+        for entry in entries
+        if entry.code.strip() in ("M", "MM")
+        and memory.recall("created", entry.path) in (None, OWN)
+        and (history := versions.own_history(entry.path, memory))
+    }
+    saved = saved_versions(repository, list(histories)) if repository and histories else None
+    return {
+        path
+        for (path, history), (committed, staged) in zip(
+            histories.items(), saved or (), strict=False
+        )
+        if committed in history[:-1] and staged in history[history.index(committed) :]
+    }
 
 
 def _resolved(checkout: Checkout, pathspecs: Sequence[Value]) -> list[str] | None:

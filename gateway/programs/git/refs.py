@@ -7,8 +7,9 @@ from guard_gateway.effects import Kind, Trait
 from guard_gateway.memory import Fact
 from guard_gateway.programs.arguments import Arguments, Syntax, part_of
 from guard_gateway.programs.git import ownership
-from guard_gateway.programs.git.checkout import OWN, Checkout
+from guard_gateway.programs.git.checkout import Checkout
 from guard_gateway.programs.git.worktree import is_loss
+from guard_gateway.programs.ledger import OWN
 from guard_gateway.repository import find_repository
 from guard_gateway.scene import is_within
 from guard_gateway.shell.commands import UNKNOWN, Value
@@ -156,13 +157,13 @@ def _remove_worktree(checkout: Checkout, word: Value, args: Arguments) -> None:
     if root in call.scene.worktrees:
         call.emit(Kind.GIT, root, *([Trait.OWN] if is_own else []))
     checkout.change()
-    if not args.has("-f", "--force") or is_own:
+    if not args.has("-f", "--force") or (is_own and call.owns_all(root)):
         return
     checkout.change(Trait.DESTRUCTIVE)
     tree = find_repository(root) if root else None
     entries = checkout.unsaved(tree) if tree and tree.root == root else None
     if tree is None or entries is None or any(is_loss(entry, tree) for entry in entries):
-        checkout.discard("a worktree with its uncommitted work", root or word.text)
+        checkout.discard("a worktree with its uncommitted work", root or word.text, others=True)
 
 
 SUBCOMMANDS = {

@@ -86,6 +86,14 @@ def unsaved_work(repository: Repository, paths: Sequence[str] = ()) -> list[Unsa
     ]
 
 
+def saved_versions(repository: Repository, paths: Sequence[str]) -> list[tuple[str, str]] | None:
+    """git's names for what HEAD and the index hold of each file. None if either lacks one."""
+    relative = [os.path.relpath(path, repository.root) for path in paths]
+    asked = [f"{place}:{name}" for name in relative for place in ("HEAD", ":0")]
+    names = (_git(repository, (), "rev-parse", *asked) or "").split()
+    return list(zip(names[::2], names[1::2], strict=True)) if len(names) == len(asked) else None
+
+
 def _without_filters(repository: Repository) -> list[tuple[str, str]] | None:
     """Settings that blank every filter. `git status` runs them on files that look changed."""
     # git lists the names itself, so that no trick of syntax can hide one.

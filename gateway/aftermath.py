@@ -1,0 +1,87 @@
+"""What a session learns of its own changes only once a call has run."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from guard_gateway import idle
+from guard_gateway.action import Action
+from guard_gateway.effects import Effect, Kind, Trait
+from guard_gateway.events import Result
+from guard_gateway.identity import call_key
+from guard_gateway.memory import Fact, Memory
+from guard_gateway.programs import versions
+from guard_gateway.programs.files import stamp
+from guard_gateway.programs.ledger import OWN
+
+_CHANGES_NO_FILE = frozenset({Kind.NOTHING, Kind.READ, Kind.REVEAL})
+_OF_A_TREE = frozenset({Trait.FOLDER, Trait.RECURSIVE})
+_NOT_FILLED = frozenset({Trait.ABSENT, Trait.NAMES, Trait.PERMISSIONS, Trait.FILTERED})
+_SETTLED = "-"
+_MOST_NAMES = 1000
+
+
+def expect(
+    action: Action,
+    effects: Sequence[Effect],
+    facts: Sequence[Fact],
+    if_approved: Sequence[Fact],
+    memory: Memory,
+) -> list[Fact]:
+    """What to remember of a call that may run, for `conclude`."""
+    if action.kind in ("fetch", "bookkeeping") or (
+        not if_approved and all(effect.kind in _CHANGES_NO_FILE for effect in effects)
+    ):
+        return []
+    written = [fact.key for fact in facts if fact.topic == "written"]
+    # `git stash pop` puts the user's work into files, and so may a program that is not known.
+    alone = not any(effect.kind in (Kind.GIT, Kind.UNKNOWN) for effect in effects)
+    note = json.dumps([if_approved, written, alone, dict(_filled_folders(effects))])
+    return [Fact("running", call_key(action), note), *idle.call_begins(memory, action.agent)]
+
+
+def conclude(result: Result, memory: Memory) -> Iterator[list[Fact]]:
+    """What to remember of a call that has run. Each batch must be kept before the next is made."""
+    key = call_key(result.action)
+    note = memory.recall("running", key)
+    has_run = note not in (None, _SETTLED)
+    facts = idle.call_ends(memory, result.action.agent, changed=has_run)
+    if has_run:
+        facts.append(Fact("running", key, _SETTLED))
+    if_approved, written, alone, listings = (
+        json.loads(note) if note and has_run else ([], [], 0, {})
+    )
+    if if_approved and not result.proves_approval:
+        yield facts
+        return
+    yield facts + [Fact(*each) for each in if_approved]
+    facts = [Fact("read", path, stamp(path)) for path in written]
+    for path in written if alone else ():
+        facts += versions.after_write(path, memory)
+    for folder, before in listings.items():
+        added = (f"{folder}/{name}" for name in set(_names(folder) or ()).difference(before))
+        facts += [Fact("created", p, OWN) for p in added if memory.recall("created", p) is None]
+    yield facts
+
+
+def _filled_folders(effects: Sequence[Effect]) -> Iterator[tuple[str, list[str]]]:
+    """The folders into which unknown files are unpacked or copied, with what they hold now."""
+    folders = {
+        effect.target
+        for effect in effects
+        if effect.kind is Kind.WRITE
+        and effect.traits >= _OF_A_TREE
+        and effect.traits.isdisjoint(_NOT_FILLED)
+    }
+    if folders and not any(Trait.MOVED in effect.traits for effect in effects):
+        for folder in sorted(folders)[:4]:
+            if (names := _names(folder)) is not None:
+                yield folder, names
+
+
+def _names(folder: str) -> list[str] | None:
+    with suppress(OSError, ValueError):
+        if os.path.isabs(folder) and len(names := os.listdir(folder)) <= _MOST_NAMES:
+            return names
+    return None

@@ -1,0 +1,39 @@
+"""Finds other people's work in the files and folders that a session made."""
+
+import os
+from collections import deque
+
+from guard_gateway.idle import Idleness
+from guard_gateway.programs import regenerable
+
+_MAX_ENTRIES = 20_000
+# Editors, and processes left in the background, write these at any time.
+_BY_PRODUCTS = (".log", ".pid", ".out", ".swp")
+_NOT_WORK = regenerable.OUTPUT | {".git"}
+
+
+def changed_by_others(path: str, idleness: Idleness) -> bool:
+    """Whether a file at or under `path` last changed while the session was idle.
+
+    Of a very large tree, only the upper levels are looked at.
+    """
+    if not idleness.is_known:
+        return False
+    pending, room = deque([path]), _MAX_ENTRIES
+    while pending:
+        each = pending.popleft()
+        try:
+            if os.path.isdir(each) and not os.path.islink(each):
+                names = os.listdir(each)[:room]
+                room -= len(names)
+                pending += (f"{each}/{name}" for name in names if _may_be_work(name))
+            # Unlike the time of modification, this one also changes when a file is moved in.
+            elif not each.endswith(_BY_PRODUCTS) and idleness.covers(os.lstat(each).st_ctime):
+                return True
+        except (OSError, ValueError):
+            continue
+    return False
+
+
+def _may_be_work(name: str) -> bool:
+    return name not in _NOT_WORK and not regenerable.is_cache(name)
