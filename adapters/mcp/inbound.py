@@ -215,7 +215,7 @@ class Inbound:
 def redacted(report: Message) -> Message:
     """A log or progress notification without secrets, which some clients show to the model."""
     params = member(report, "params")
-    prose = {key: params[key] for key in ("data", "message") if key in params}
+    prose: Message = {key: params[key] for key in ("data", "message") if key in params}
     passages = Passages(prose)
     passages.replace([redact(text) for text in passages.texts])
     params.update(prose)
