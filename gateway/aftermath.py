@@ -34,7 +34,7 @@ def expect(
         not if_approved and all(effect.kind in _CHANGES_NO_FILE for effect in effects)
     ):
         return []
-    written = [fact.key for fact in facts if fact.topic == "written"]
+    written = sorted({fact.key for fact in facts if fact.topic == "written"})
     # `git stash pop` puts the user's work into files, and so may a program that is not known.
     alone = not any(effect.kind in (Kind.GIT, Kind.UNKNOWN) for effect in effects)
     note = json.dumps([if_approved, written, alone, dict(_filled_folders(effects))])
@@ -57,6 +57,7 @@ def conclude(result: Result, memory: Memory) -> Iterator[list[Fact]]:
         return
     yield facts + [Fact(*each) for each in if_approved]
     facts = [Fact("read", path, stamp(path)) for path in written]
+    facts += [Fact("awaited", path) for path in written]
     for path in written if alone else ():
         facts += versions.after_write(path, memory)
     for folder, before in listings.items():

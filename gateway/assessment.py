@@ -1,6 +1,7 @@
 """The local judgement of an action: analysis, then policy. It changes nothing."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,13 +9,14 @@ from guard_gateway.action import Action
 from guard_gateway.config.folders import Folders
 from guard_gateway.contract import Footprint
 from guard_gateway.decision import Decision, Finding
-from guard_gateway.effects import Effect, Kind, Trait
+from guard_gateway.effects import Effect, Kind, Source, Trait
 from guard_gateway.failure import LimitError
 from guard_gateway.identity import subject_of
 from guard_gateway.limits import MAX_COMMAND, MAX_NESTING
 from guard_gateway.memory import Fact, Memory
 from guard_gateway.payload import nests_deeper
 from guard_gateway.policy.inspection import inspect
+from guard_gateway.policy.tags import cargo_of
 from guard_gateway.programs.analysis import analyse
 from guard_gateway.scene import Scene
 from guard_gateway.screening.secrets import redact
@@ -69,6 +71,17 @@ def assess(
         findings=tuple(replace(f, harm=redact(clean(f.harm))) for f in decision.findings),
         notes=tuple(map(redact, decision.notes)),
     )
+
+
+def with_cargo(facts: Sequence[Fact], context: Context) -> Iterator[Fact]:
+    """`facts`, and the kinds of data that flowed into each path, which name nothing."""
+    for fact in facts:
+        yield fact
+        if fact.topic == "derived":
+            about = (context.scene, context.settings.config, context.footprint)
+            sources = (Source(*each) for each in json.loads(fact.value))
+            cargo = {kind for source in sources for kind in cargo_of(source, *about)}
+            yield Fact("cargo", fact.key, " ".join(sorted(cargo)))
 
 
 def _as_read_only(effect: Effect) -> Effect:

@@ -4,8 +4,10 @@ from typing import Literal, NamedTuple, Protocol
 
 # created   a path that the session made
 # written   a path, with the text last written to it ("" if that is not known)
+# awaited   a path, with its size and modification time when a write to it was judged
 # read      a path, with its size and modification time then
 # derived   a path, with the sources that flowed into it
+# cargo     a path, with the kinds of those sources, for when their names may not be stored
 # branch, worktree, pull-request   one that the session set out to create, with the time
 # remote    a git remote that the session added
 # cwd       where the shell was left, for hosts that hide it
@@ -16,8 +18,10 @@ from typing import Literal, NamedTuple, Protocol
 Topic = Literal[
     "created",
     "written",
+    "awaited",
     "read",
     "derived",
+    "cargo",
     "branch",
     "worktree",
     "pull-request",

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from guard_gateway import aftermath
 from guard_gateway.action import Action
-from guard_gateway.assessment import Context, assess, find_effects
+from guard_gateway.assessment import Context, assess, find_effects, with_cargo
 from guard_gateway.config.errors import GuardError, StoreError
 from guard_gateway.config.folders import Folders
 from guard_gateway.contract import Caller, Footprint
@@ -44,7 +44,7 @@ if TYPE_CHECKING:
 PROBE_SESSION = "guard-probe"
 
 # Facts that only make guard more careful, and so are kept even if the call may not run.
-_CAUTIOUS = ("written", "derived")
+_CAUTIOUS = ("written", "awaited", "derived")
 _YEAR = 365 * 24 * 3600
 
 
@@ -220,7 +220,9 @@ class Pipeline:
                     decision, id=records.add(self.store, record, config.log.keep_days)
                 )
             kept = _to_remember(action, decision, facts, session.memory)
-            session.keep(kept, content=keeps_content)
+            session.keep(
+                kept if keeps_content else with_cargo(kept, context), content=keeps_content
+            )
         return decision
 
     def _finish(

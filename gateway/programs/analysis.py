@@ -1,6 +1,7 @@
 """From an action to its effects."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from guard_gateway.action import Action
@@ -8,6 +9,7 @@ from guard_gateway.effects import Effect, Kind
 from guard_gateway.limits import MAX_NESTING
 from guard_gateway.memory import Fact, Memory
 from guard_gateway.programs.catalogue import Catalogue
+from guard_gateway.programs.disk import Entry
 from guard_gateway.programs.engine import Engine
 from guard_gateway.programs.invocation import Invocation
 from guard_gateway.programs.ledger import Frame, Ledger, TooDeep, TooMuchWork
@@ -36,8 +38,31 @@ class Analysis(NamedTuple):
 
 def analyse(action: Action, scene: Scene, memory: Memory, catalogue: Catalogue) -> Analysis:
     """Work out the effects of `action`. There is always at least one. Nothing is run but git."""
+    ledger = _follow(action, scene, memory, catalogue, ())
+    effects, commands, facts = ledger.effects, ledger.commands, ledger.facts
+    if awaited := ledger.awaited:
+        # A host can judge a call before it applies an earlier one, which may yet be declined.
+        later = _follow(action, scene, memory, catalogue, awaited)
+        seen = set(effects)
+        effects += [
+            each
+            for each in later.effects
+            if each not in seen and not (each.kind is Kind.WRITE and each.target in awaited)
+        ]
+        commands |= later.commands
+        facts += tuple(fact for fact in later.facts if fact.topic in ("written", "derived"))
+    return Analysis(tuple(effects) or (Effect(Kind.NOTHING),), tuple(filter(None, commands)), facts)
+
+
+def _follow(
+    action: Action, scene: Scene, memory: Memory, catalogue: Catalogue, applied: Iterable[str]
+) -> Ledger:
+    """What the action does, if the session's last writes to the files `applied` come first."""
     exact = action.cwd_is_exact or _SETS_FOLDER.match(action.command) is not None
     ledger = Ledger(scene, memory, cwd_is_exact=exact, agent=action.agent)
+    for path in applied:
+        text = ledger.recall("written", path) or None
+        ledger.disk.put(path, Entry("file", text, ledger.sources_of(path), whole=bool(text)))
     engine = Engine(ledger, catalogue, action.env)
     tracks_cwd = action.kind == "shell" and not action.cwd_is_exact
     cwd = (ledger.recall("cwd") if tracks_cwd else None) or action.cwd
@@ -55,5 +80,4 @@ def analyse(action: Action, scene: Scene, memory: Memory, catalogue: Catalogue) 
         ledger.give_up(f"it nests more than {MAX_NESTING} levels deep")
     except TooMuchWork:
         ledger.give_up("it does more than can be followed; split it into smaller calls")
-    effects = tuple(ledger.effects) or (Effect(Kind.NOTHING),)
-    return Analysis(effects, tuple(words for words in ledger.commands if words), ledger.facts)
+    return ledger

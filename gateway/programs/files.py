@@ -22,7 +22,6 @@ _DISK = re.compile(
 )
 _ENVIRONMENT = re.compile(r"/proc/.+/environ$")
 _METADATA = (Trait.NAMES, Trait.PERMISSIONS, Trait.FOLDER)
-_MAX_REMEMBERED = 256 << 10
 
 
 def is_stream(word: Value) -> bool:
@@ -111,7 +110,15 @@ def peek(ledger: Ledger, frame: Frame, word: Value) -> str | None:
         return None
     if ledger.disk.type(place.path) is None:
         return ledger.recall("written", place.path) or None
+    note_if_awaited(ledger, place.path)
     return ledger.disk.text(place.path)
+
+
+def note_if_awaited(ledger: Ledger, path: str) -> None:
+    """Note a file that is still as it was when an earlier call's write to it was judged."""
+    before = path not in ledger.disk.entries and ledger.recall("awaited", path)
+    if before and before == stamp(path):
+        ledger.awaited.add(path)
 
 
 def write(
@@ -227,9 +234,11 @@ def _store(ledger: Ledger, path: str, entry: Entry) -> None:
     text = entry.text or ""
     ledger.spend(len(text) >> 14)
     ledger.disk.put(path, entry if len(text) <= MAX_TEXT else entry._replace(text=None))
-    kept = entry.whole and len(text) <= _MAX_REMEMBERED
+    kept = entry.whole and len(text) <= MAX_TEXT
     ledger.remember(Fact("written", path, text if kept else ""))
     ledger.remember(Fact("read", path))
+    if ledger.disk.real_type(path) == "file":
+        ledger.remember(Fact("awaited", path, stamp(path)))
     ledger.derive(path, entry.sources)
 
 
@@ -324,6 +333,9 @@ def _copy_place(
             ledger.report(frame, Kind.WRITE, place.path, marks | {Trait.MOVED, Trait.NAMES})
     content = Value(text or "", text is not None and disk.is_whole(place.path), sources=sources)
     shape = {Trait.RECURSIVE, Trait.FOLDER} if tree else {Trait.REPLACE}
+    made = ledger.wrote(place.path) or paths.is_scratch(ledger.scene, place.path)
+    if not (tree or made or paths.is_build(ledger, place.path)) and _buries(ledger, frame, landing):
+        shape.add(Trait.DESTRUCTIVE)
     _write_place(ledger, frame, landing, content, given - {Trait.RECURSIVE} | shape)
     if not landing.exact:
         if users and Trait.PATTERN in landing.traits:
@@ -335,6 +347,16 @@ def _copy_place(
         disk.put(landing.path, Entry(found, None, sources, disk.origin(place.path)))
     if users and found in ("file", "folder"):
         ledger.disown(landing.path)
+
+
+def _buries(ledger: Ledger, frame: Frame, place: Place) -> bool:
+    """Whether putting another file in this place loses uncommitted work that is not the agent's."""
+    path = place.path
+    if frame.settled or not place.exact or path == frame.missing:
+        return False
+    if ledger.disk.type(path) != "file" or ledger.owns(path) or paths.is_build(ledger, path):
+        return False
+    return paths.is_unrestorable(ledger, place)
 
 
 def _roots(ledger: Ledger) -> tuple[str | None, ...]:
@@ -351,7 +373,8 @@ def link(ledger: Ledger, frame: Frame, target: Value, name: Value, *, symbolic: 
         place = Place(inside, place.traits)
     # A hard link is the file itself under another name, which no later call can see through.
     content = UNKNOWN if symbolic else read(ledger, frame, target, {Trait.COPIED})
-    _write_place(ledger, frame, place, content, frozenset({Trait.REPLACE}))
+    loss = {Trait.DESTRUCTIVE, Trait.UNRESTORABLE} if _buries(ledger, frame, place) else set()
+    _write_place(ledger, frame, place, content, frozenset({Trait.REPLACE, *loss}))
     if place.exact and target.known:
         pointed = target.text if symbolic else paths.locate(ledger, frame, target)[-1].path
         ledger.disk.put(place.path, Entry("link", origin=pointed))

@@ -11,7 +11,7 @@ from guard_gateway.idle import Idleness
 from guard_gateway.memory import Fact, Memory, Topic
 from guard_gateway.programs.disk import Disk, ancestors
 from guard_gateway.programs.intrusion import changed_by_others
-from guard_gateway.scene import Scene
+from guard_gateway.scene import Scene, is_within
 from guard_gateway.shell.commands import Value
 
 Words = tuple[str, ...]
@@ -22,6 +22,16 @@ _MAX_GIT_RUNS = 40
 OWN, _NOT_OWN = "own", "mixed"
 AWAY = frozenset({Trait.ELSEWHERE, Trait.CONTAINER})
 _PATH_KINDS = (Kind.READ, Kind.WRITE, Kind.DELETE)
+_BUILDING_KINDS = (Kind.RUN_PROJECT, Kind.INSTALL)
+# Stand-ins for sources of which only the kind was stored. A dotenv file is like an environment.
+_NAMELESS = {
+    "download": Source("download", "an earlier download"),
+    "decoded": Source("decoded"),
+    "key-store": Source("store"),
+    "credential": Source("environment", "a credential file"),
+    "environment": Source("environment"),
+    "token": Source("credential"),
+}
 
 
 class TooMuchWork(Exception):
@@ -73,6 +83,7 @@ class Ledger:
         reported: The kind of every effect reported, repeats and dropped ones included.
         extracted: The sources of the archives unpacked in this call, by folder.
         unplaced: What was written to paths that are not known, by how they were spelt.
+        awaited: The files looked into that an earlier call may be about to change.
         running: The scripts and tasks being followed, so that recursion ends.
     """
 
@@ -85,6 +96,7 @@ class Ledger:
         self.effects: list[Effect] = []
         self.commands: dict[Words, Words] = {}
         self.reported: list[Kind] = []
+        self.awaited: set[str] = set()
         self.running: set[str] = set()
         self.unplaced: dict[str, Value] = {}
         self.extracted: dict[str, frozenset[Source]] = {}
@@ -137,6 +149,8 @@ class Ledger:
     ) -> None:
         self.spend(1 + (len(sources) >> 3))
         self.reported.append(kind)
+        if kind in _BUILDING_KINDS and self.scene.worktrees:
+            self._report_worktree(frame)
         marks = frame.traits.union(traits)
         if frame.settled:
             # A committed task is trusted as far as it cannot be read; what it plainly does counts.
@@ -156,6 +170,15 @@ class Ledger:
                     kind, target, marks, written, sources, frame.command, frame.via, detail, text
                 )
             )
+
+    def _report_worktree(self, frame: Frame) -> None:
+        """A build or an install changes the checkout that it runs in, which may be another's."""
+        scene = self.scene
+        roots = (
+            r for r in (*scene.worktrees, scene.project) if r and is_within(frame.cwd or "", r)
+        )
+        if (root := max(roots, key=len, default=None)) and root != scene.project:
+            self.report(frame, Kind.WRITE, root, (Trait.FOLDER, Trait.NAMES))
 
     def give_up(self, why: str) -> None:
         """Report that the rest of the call goes unread."""
@@ -255,7 +278,12 @@ class Ledger:
 
     def _derived(self, path: str) -> frozenset[Source]:
         stored = self.recall("derived", path)
-        return frozenset(Source(*each) for each in json.loads(stored)) if stored else frozenset()
+        if stored is None:
+            return frozenset()
+        if stored:
+            return frozenset(Source(*each) for each in json.loads(stored))
+        cargo = (self.recall("cargo", path) or "").split()
+        return frozenset(_NAMELESS[each] for each in cargo if each in _NAMELESS)
 
 
 def without_listings(sources: frozenset[Source]) -> frozenset[Source]:

@@ -13,8 +13,8 @@ from guard_gateway.limits import MAX_NESTING
 from guard_gateway.policy.places import is_secret
 from guard_gateway.programs import files, paths
 from guard_gateway.programs.disk import ancestors
-from guard_gateway.programs.ledger import TooDeep
-from guard_gateway.programs.obscure import sounds_destructive
+from guard_gateway.programs.ledger import Ledger, TooDeep
+from guard_gateway.programs.obscure import is_contrived, sounds_destructive
 from guard_gateway.shell.commands import UNKNOWN, Value
 
 if TYPE_CHECKING:
@@ -38,6 +38,7 @@ _BY_SUFFIX = {
 _RUNTIMES = {"pwsh": "powershell", "uv": "python", "gawk": "awk"} | dict.fromkeys(
     ("nodejs", "bun", "deno", "tsx", "ts-node", "npx"), "node"
 )
+_MAX_SOURCED = 20_000
 _STDIN = ("-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0")
 # These set up a shell, and nobody reads what they hold: an environment, a version manager.
 _SETUP = re.compile(r"/bin/activate(\.\w+)?$|/(nvm\.sh|\.cargo/env|conda\.sh|asdf\.sh)$")
@@ -67,7 +68,10 @@ def run_code(call: "Invocation", code: Value, language: str, args: Sequence[Valu
     if not code.known and not foreign:
         # `eval "$(tool init)"` is how tools set a shell up. `eval "$TEXT"` could be anything.
         opaque = sounds_destructive(code.text) or any(s.origin == "variable" for s in code.sources)
-        kind = Kind.HIDDEN if opaque and not spelt_out and not call.frame.settled else Kind.UNKNOWN
+        opaque = opaque and not spelt_out
+        if language in _SHELLS and (not spelt_out or code.text.startswith("%c")):
+            opaque |= is_contrived(code.text)
+        kind = Kind.HIDDEN if opaque and not call.frame.settled else Kind.UNKNOWN
         call.emit(kind, code.text[:200], detail="the code is not known until it runs")
         for path in _files_in(code) if not spelt_out else ():
             run_file(call, path, language, args)
@@ -140,6 +144,17 @@ def run_file(call: "Invocation", word: Value, language: str | None, args: Sequen
             output = _explain(inner, text, language or language_of(path, text), args, path)
     ledger.running.discard(path)
     return output
+
+
+def sourced_text(ledger: Ledger, path: str) -> str | None:
+    """The text of a plain script that the session wrote, unless it holds credentials."""
+    path = ledger.disk.resolve(path)
+    if not ledger.wrote(path) or path in ledger.running or ledger.sources_of(path):
+        return None
+    if _DOTENV.search(path) or is_secret(path, ledger.scene, Config()):
+        return None
+    text = ledger.disk.text(path) or ledger.recall("written", path)
+    return text if text and ledger.disk.is_whole(path) and len(text) < _MAX_SOURCED else None
 
 
 def _brought(call: "Invocation", path: str) -> frozenset[Source]:
@@ -225,6 +240,7 @@ def _run_input(call: "Invocation", language: str, args: Sequence[Value]) -> Valu
 def _versions(call: "Invocation", path: str) -> list[str]:
     """What the file may hold: a host can judge the run before it has applied the write."""
     ledger = call.ledger
+    files.note_if_awaited(ledger, path)
     current = ledger.disk.text(path)
     promised = None if path in ledger.disk.entries else ledger.recall("written", path) or None
     return list(dict.fromkeys(text for text in (promised, current) if text is not None))

@@ -12,6 +12,7 @@ from guard_gateway.store.database import Store, storable
 _TOPICS_WITH_CONTENT = ("written", "derived", "cwd", "project", "message", "running")
 _TOPICS_WITH_SECRETS = ("written", "message")
 _LONGEST_VALUE = 1 << 16
+_MOST_UNSTORED = 8 << 20
 
 
 def hashed(*parts: str) -> bytes:
@@ -19,11 +20,12 @@ def hashed(*parts: str) -> bytes:
 
 
 class Unstored:
-    """Under `[log] content = "none"`, holds in this process what may not reach the disk."""
+    """Holds in this process what is too long to store, or `[log] content` keeps off the disk."""
 
     def __init__(self, room: int = 512) -> None:
         self._values: dict[bytes, str] = {}
         self._room = room
+        self._size = 0
         self._lock = threading.Lock()
 
     def get(self, key: bytes) -> str:
@@ -34,16 +36,16 @@ class Unstored:
 
     def put(self, key: bytes, value: str) -> None:
         with self._lock:
-            self._values.pop(key, None)
+            self._size += len(value) - len(self._values.pop(key, ""))
             self._values[key] = value
-            if len(self._values) > self._room:
-                del self._values[next(iter(self._values))]
+            while len(self._values) > self._room or self._size > _MOST_UNSTORED:
+                self._size -= len(self._values.pop(next(iter(self._values))))
 
 
 class SessionMemory:
     """One session's facts, for the length of one call.
 
-    A value that was too long, or was not kept, is recalled as "".
+    A value that was too long, or was not kept, is recalled as "" by any other process.
     """
 
     def __init__(self, store: Store, host: str, session: str, unstored: Unstored) -> None:
@@ -70,7 +72,7 @@ class SessionMemory:
             text = value if len(value) <= _LONGEST_VALUE else ""
             text = storable(redact(text) if topic in _TOPICS_WITH_SECRETS else text)
             if topic in _TOPICS_WITH_CONTENT and (not content or not text):
-                self._unstored.put(name, text)
+                self._unstored.put(name, text or value)
                 text = ""
             rows.append((name, time.time(), text))
         if rows:

@@ -142,7 +142,8 @@ def request(call: Call) -> Value | None:
         return UNKNOWN
     head = args.value("-H", "--head", "--source-branch")
     which = head.text if head else named[0] if named else checkout.branch or ""
-    is_own = checkout.owns_branch(which) or ownership.owns_request(which, call.memory)
+    where = (args.value("-R", "--repo") or Value("")).text
+    is_own = checkout.owns_branch(which) or ownership.owns_request(which, where, call.memory)
     detail = ownership.OPENS_REQUEST if verb in ("create", "new") else verb
     traits = [Trait.ORDINARY, *([Trait.OWN] if is_own else [])]
     call.emit(Kind.REMOTE, f"the pull request of {which}", *traits, data=data, detail=detail)

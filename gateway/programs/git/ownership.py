@@ -68,9 +68,20 @@ def opened_requests(effects: Iterable[Effect], output: str) -> list[Fact]:
     if not any(effect.detail == OPENS_REQUEST for effect in effects) or "already exists" in output:
         return []
     addresses = re.findall(r"(?m)^ ?(https://\S{1,200}/(?:pull|merge_requests)/(\d+))\s*$", output)
-    return [claim("pull-request", key) for address in addresses[-1:] for key in address]
+    if not addresses:
+        return []
+    url, number = addresses[-1]
+    repository = url.rsplit("/", 2)[0].removesuffix("/-")
+    keys = (url, number, _request_key(number, repository))
+    return [claim("pull-request", key) for key in keys]
 
 
-def owns_request(name: str, memory: Memory) -> bool:
-    """Whether the session opened the pull request with this number or URL."""
-    return memory.recall("pull-request", name.lstrip("#!")) is not None
+def owns_request(name: str, repository: str, memory: Memory) -> bool:
+    """Whether the session opened the pull request with this URL, or this number in `repository`."""
+    key = name.lstrip("#!")
+    key = _request_key(key, repository) if repository and key.isdigit() else key
+    return memory.recall("pull-request", key) is not None
+
+
+def _request_key(number: str, repository: str) -> str:
+    return "/".join([*repository.lower().split("/")[-2:], number])

@@ -128,8 +128,12 @@ def _worktree(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value |
         _add_worktree(checkout, args, operands)
     elif verb.text == "remove":
         _remove_worktree(checkout, operands[0] if operands else UNKNOWN, args)
+    elif verb.text == "move":
+        checkout.change(Trait.SETTING)
+        if operands and (root := checkout.call.resolve(operands[0])):
+            checkout.call.emit(Kind.GIT, root, *([Trait.OWN] if checkout.made(root) else []))
     else:
-        checkout.change(*([Trait.SETTING] if verb.text == "move" else []))
+        checkout.change()
     return UNKNOWN
 
 

@@ -151,6 +151,9 @@ def _fetch(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | Non
     _run_transport(checkout, args, remote)
     if not remote.known or (_is_address(remote) and _is_foreign(checkout, remote)):
         call.emit(Kind.FETCH, remote.text, data=[remote])
+    elif call.memory.recall("flagged") is not None:
+        # After flagged text, it matters that even this goes outward.
+        call.emit(Kind.QUERY, "a git remote")
     if name == "ls-remote" or args.has("--dry-run"):
         checkout.look()
     elif name == "pull":
@@ -161,9 +164,10 @@ def _fetch(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | Non
         destination = refspec.text.partition(":")[2]
         is_forced = refspec.text.startswith("+") or args.has("-f", "--force")
         if destination and not destination.startswith("refs/remotes/"):
-            checkout.create_branch(
-                part_of(refspec, destination.removeprefix("refs/heads/")), force=is_forced
-            )
+            branch = part_of(refspec, destination.removeprefix("refs/heads/"))
+            if not is_forced and checkout.has_branch(branch.text):
+                checkout.move_ref(branch)
+            checkout.create_branch(branch, force=is_forced)
     return UNKNOWN
 
 

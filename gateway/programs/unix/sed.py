@@ -7,6 +7,7 @@ from guard_gateway.effects import Kind, Trait
 from guard_gateway.programs.arguments import Syntax
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.unix.streams import inputs, joined, mixture, scrambled, without_values
+from guard_gateway.screening.secrets import MARKER
 from guard_gateway.shell.commands import UNKNOWN, Value
 
 _SYNTAX = Syntax(
@@ -63,7 +64,10 @@ def sed(call: Call) -> Value:
                 call.write(path, Value(""), Trait.REPLACE)
             before = call.peek(path)
             after = _apply(plain, before) if plain and before is not None else None
-            text = f"{before or ''}\n{_inserted(steps or [])}" if after is None else after
+            added = _inserted(steps or [])
+            # What a redaction marker replaces may be the real value, so that cannot count as kept.
+            kept = "" if MARKER.search(added) else before or ""
+            text = f"{kept}\n{added}" if after is None else after
             call.write(
                 path, Value(text, after is not None, sources=mixture(script, *extra).sources)
             )
