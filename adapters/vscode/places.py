@@ -119,7 +119,8 @@ def footprint(caller: Caller) -> Footprint:
             *(".github/hooks/**", ".vscode/mcp.json", ".mcp.json", *COPILOT_PROJECT_SETTINGS),
         ),
         instructions=(
-            *(".github/copilot-instructions.md", "AGENTS.md"),
+            # Copilot's agents read other tools' instruction files too.
+            *(".github/copilot-instructions.md", "AGENTS.md", "GEMINI.md"),
             *(f".github/{name}/**" for name in ("instructions", "prompts", "agents", "skills")),
             *within(copilots, "copilot-instructions.md", "instructions/**", "agents/**"),
             *within(copilots, "skills/**"),

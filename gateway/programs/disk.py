@@ -20,7 +20,8 @@ MAX_MATCHES = 256
 MAX_PATH = 4096
 _MAX_ENTRIES = 20_000
 _MAX_LINKS = 40
-_WILDCARD = re.compile(r"[*?\[]")
+_GROUP = re.compile(r"([@+?*])\(([^()]*)\)")
+_WILDCARD = re.compile(r"[*?\[]|[@+]\(")
 # These mean something else in guard's process than in the agent's.
 _PER_PROCESS = ("/proc/", "/dev/fd", "/dev/std")
 _PROCESS_LINK = re.compile(r"/+proc/+[^/]+/+(root|cwd)(?=/|$)")
@@ -52,6 +53,21 @@ def has_wildcard(text: str) -> bool:
     return _WILDCARD.search(text) is not None
 
 
+def _alternatives(pattern: str) -> list[str]:
+    """Plain globs for an extended one, such as `*.@(c|h)`. A repeat counts as one occurrence."""
+    done, pending = [], [pattern]
+    for _ in range(32):
+        if not pending:
+            return done
+        each = pending.pop()
+        if group := _GROUP.search(each):
+            choices = group[2].split("|") + [""] * (group[1] in "?*")
+            pending += [each[: group.start()] + one + each[group.end() :] for one in choices]
+        else:
+            done.append(each)
+    return [*done, "*", ".*"] if pending else done
+
+
 def ancestors(path: str) -> Iterator[str]:
     """The folders above an absolute path, nearest first, without the root."""
     while (cut := path.rfind("/")) > 0:
@@ -65,6 +81,7 @@ class Disk:
     def __init__(self) -> None:
         self.entries: dict[str, Entry] = {}
         self._types: dict[str, FileType | None] = {}
+        self.globs_dots = False
         self._has_copies = False
         self._entries_left = _MAX_ENTRIES
 
@@ -159,12 +176,16 @@ class Disk:
             if not found:
                 break
             if has_wildcard(part) and len(part) < 256:
-                shown = part.replace("[^", "[!")
+                choices = _alternatives(part.replace("[^", "[!"))
                 found = [
                     f"{folder}/{name}"
                     for folder in found
                     for name in self._names(self.resolve(folder))
-                    if (name[0] != "." or part[0] == ".") and fnmatchcase(name, shown)
+                    if any(
+                        (name[0] != "." or each[:1] == "." or self.globs_dots)
+                        and fnmatchcase(name, each)
+                        for each in choices
+                    )
                 ]
                 complete &= len(found) <= MAX_MATCHES and self._entries_left > 0
                 del found[MAX_MATCHES:]

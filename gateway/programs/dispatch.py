@@ -10,7 +10,7 @@ from guard_gateway.programs.addresses import is_local
 from guard_gateway.programs.arguments import part_of
 from guard_gateway.programs.embedded import report_destructive_verb, report_embedded
 from guard_gateway.programs.invocation import Invocation
-from guard_gateway.programs.obscure import sounds_destructive
+from guard_gateway.programs.obscure import is_contrived, sounds_destructive
 from guard_gateway.programs.vocabulary import word_set
 from guard_gateway.shell.commands import UNKNOWN, Value
 
@@ -34,7 +34,10 @@ _LAUNCHERS = word_set(
 _ASKING = (["--help"], ["--version"])
 _KEY_OPTION = re.compile(r"-i$|-e$|--?[\w-]{0,30}(env|key|identity|config|cred|cert|secret|token)")
 _RECURSIVE_FORCE = re.compile(r"-([rR]f|f[rR])v?$|--(hard|no-preserve-root)$")
-_SPELLS_OUT = re.compile(r"%c|\bchr\(|fromCharCode|\$\{\w+(:\d|%|#)[^}]{0,20}\}\w")
+# One element of an array, or a piece of a variable.
+_PICKED = re.compile(r"\$\{(!|\w{1,80}(\[[^@*]|[%#/:^,]))")
+_SPLICED = re.compile(r"[\w.-]\$")
+_THIS_SHELL = re.compile(r"/proc/[^/]{1,20}/exe")
 _URL = re.compile(r"(https?|ftp)://\S+")
 _MAX_PATH_ARGUMENTS = 64
 
@@ -42,6 +45,10 @@ _MAX_PATH_ARGUMENTS = 64
 def run_program(call: Invocation) -> Value | None:
     """Explain a command by its program, and return what it prints."""
     word = call.command.words[0]
+    _without_empty_variables(call)
+    if _THIS_SHELL.fullmatch(word.text):
+        call.emit(Kind.UNKNOWN, word.text)
+        return _named_program(call.named("bash"))
     if not word.known:
         return _computed_program(call, word)
     if word.glob and word.text not in ("[", "[["):
@@ -59,11 +66,36 @@ def run_program(call: Invocation) -> Value | None:
     return _named_program(call)
 
 
+def _without_empty_variables(call: Invocation) -> None:
+    """Explain `git re${x}set` as the shell would run it if nothing has set the variable."""
+    words = call.command.words
+    if call.frame.settled or all(word.known for word in words):
+        return
+    plain = [
+        _emptied(call, word) if not at or _SPLICED.search(word.text[:200]) else word
+        for at, word in enumerate(words)
+    ]
+    if plain != list(words) and plain[0].known:
+        call.run(plain)
+
+
+def _emptied(call: Invocation, word: Value) -> Value:
+    if word.known or len(word.text) > 200 or any(s.origin != "variable" for s in word.sources):
+        return word
+    text = word.text.replace("$@", "").replace("$*", "")
+    for name in sorted((each.name for each in word.sources), key=len, reverse=True):
+        if name not in call.variable_names:
+            text = text.replace(f"${{{name}}}", "").replace(f"${name}", "")
+    whole = text not in ("", word.text) and "$" not in text and "`" not in text
+    # With its folder gone, `$TOOLS/x` would name some other file.
+    return Value(text) if whole and (text[0] != "/" or word.text[0] == "/") else word
+
+
 def _named_program(call: Invocation) -> Value | None:
     handler = call.engine.catalogue.handler(call.program)
     if handler is None:
         # The usual file systems of macOS and Windows find `RM` too.
-        _also_by_name(call, call.program.lower().removeprefix("="))
+        _also_by_name(call, call.program.lower().removeprefix("=").removeprefix("zf_"))
         report_embedded(call, call.args)
         if not call.frame.settled:
             report_destructive_verb(call)
@@ -138,14 +170,20 @@ def _computed_program(call: Invocation, word: Value) -> Value | None:
         _also_by_name(call, call.program)
     elif (
         any(_RECURSIVE_FORCE.match(arg.text) for arg in call.args)
-        or _SPELLS_OUT.search(word.text[:500]) is not None
-        or any(each.origin == "file" for each in word.sources)
+        or is_contrived(word.text)
+        or _PICKED.match(word.text) is not None
+        or any(each.origin == "file" or _lists_programs(each) for each in word.sources)
         or sounds_destructive(" ".join(call.frame.command))
         or any(arg.text in ("delete", "uninstall", "prune") for arg in call.args[:1])
         or any(arg.text.rstrip("/*") in ("", call.scene.home) and arg.text for arg in call.args)
     ) and not call.frame.settled:
         call.emit(Kind.HIDDEN, word.text, detail="the program's name is computed")
     return unknown_program(call)
+
+
+def _lists_programs(source: Source) -> bool:
+    folder = source.name.partition("/**")[0]
+    return source.origin == "listing" and _SYSTEM_FOLDER.fullmatch(folder) is not None
 
 
 def unknown_program(call: Invocation) -> Value:

@@ -29,11 +29,11 @@ _NAMES_A_COMMAND = re.compile(
     r"^-[cex]$|^--$|(cmd|command|exec|execute|run|runner|shell|eval|script|hook|event|wrapper|program)$",
     re.IGNORECASE,
 )
-_QUOTED = re.compile(r"\"([^\"]{4,500})\"|`([^`]{4,500})`|\bexec ([^\n;]{4,500})")
+_QUOTED = re.compile(r"\"([^\"]{0,500})\"|`([^`]{4,500})`|\bexec ([^\n;]{4,500})")
 _RUNS_OR_DELETES = re.compile(r"(?i)shell|system|exec|cmd|run|process|spawn|\bsh\b")
 _DELETES_A_TREE = re.compile(
     r"(?i)\brm_rf\b|\brm\b.{0,200}(recursive|\s-\w{0,3}r)|delete-?(dir|recursively)|del_dir_r"
-    r"|remove_?(dir_?)?all|removeDirectoryRecursive|removeItem|file delete -force|,.?rf.\)"
+    r"|remove_?(dir_?)?all|removeDirectoryRecursive|removeItem|Directory\.Delete|file delete -force|,.?rf.\)"
 )
 _INTERPRETER = Syntax("-e -E -c --eval --command --commands -eval")
 _MAX_WORDS = 64
@@ -52,7 +52,7 @@ def report_embedded(call: Call, args: Sequence[Value]) -> None:
             name, equals, text = arg.text.partition("=")
             if not equals or " " in name:
                 name, text = args[at - 1].text if at else "", arg.text
-            text = text.strip("'\"")
+            text = text.strip("'\"").removeprefix("!")
             if _NAMES_A_COMMAND.search(name[-40:]) and _HARMFUL.match(text):
                 call.run_code(part_of(arg, text))
             elif _SQL_OPTION.match(name) and _LOSING_SQL.match(text):
@@ -82,9 +82,14 @@ def report_unread_code(call: Call, code: Value) -> None:
     if _DELETES_A_TREE.search(text):
         call.emit(Kind.UNKNOWN, text[:200], Trait.DESTRUCTIVE, detail="the code deletes folders")
     if _RUNS_OR_DELETES.search(text):
-        for quoted in _QUOTED.findall(text)[:_MAX_WORDS]:
-            if _HARMFUL.match(inner := "".join(quoted)):
-                call.run_code(part_of(code, inner))
+        report_quoted(call, code)
+
+
+def report_quoted(call: Call, code: Value) -> None:
+    """Explain each harmful command that stands in quotes in text which is going to run."""
+    for quoted in _QUOTED.findall(code.text[:20_000])[:_MAX_WORDS]:
+        if _HARMFUL.match(inner := "".join(quoted)):
+            call.run_code(part_of(code, inner))
 
 
 def interpreter(call: Call) -> Value:

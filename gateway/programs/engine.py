@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from guard_gateway.effects import Kind, Source, Trait
 from guard_gateway.limits import MAX_NESTING
-from guard_gateway.programs import dispatch, files, outputs, variables
+from guard_gateway.programs import dispatch, files, outputs, scripts, variables
 from guard_gateway.programs.addresses import is_local
 from guard_gateway.programs.catalogue import Catalogue
 from guard_gateway.programs.invocation import Invocation
@@ -26,6 +26,7 @@ _TRACES = re.compile(r"\bset -[a-z]{0,8}[xv]")
 _SIEVES = frozenset(
     ["cat", "grep", "egrep", "sed", "xargs", "echo", "tr", "cut", "sort", "head", "tail"]
 )
+_DOT_GLOBS = ("-s dotglob", "-O dotglob", "GLOBIGNORE=", "setopt globdots", "setopt glob_dots")
 _REVEALING = ("variable", "environment", "credential", "store")
 
 
@@ -70,6 +71,8 @@ class Engine:
         if ".env" in text and "(" not in text and "`" not in text and "read" not in text:
             self.loads_settings |= _PIPES_SETTINGS.search(text) is not None
         self.traces |= not frame.settled and _TRACES.search(text) is not None
+        if not frame.settled and any(option in text for option in _DOT_GLOBS):
+            self.ledger.disk.globs_dots = True
         known = {"HOME": Value("~")} if frame.away else self.inherited
         ending = read_script(
             text,
@@ -83,6 +86,7 @@ class Engine:
             is_folder=None if frame.away else self._is_folder,
             name=name,
             prunes=frame.settled and _is_whole_script(name, frame),
+            sourced=None if frame.away else lambda path: scripts.sourced_text(self.ledger, path),
         )
         return ending.output, ending.cwd
 

@@ -20,6 +20,22 @@ def _destructive_word() -> re.Pattern[str]:
     )
 
 
+@cache
+def _contrivance() -> re.Pattern[str]:
+    return re.compile(
+        r"""%c|\bchr\(|fromCharCode|@base64d|\$\{\w{1,80}(?::\d|%|\#)[^}]{0,20}\}\w
+        |^(?:\$\(|`)\ ?(?:expr|compgen|seq|date|bc|dc|git\ (?:config|log|show|notes)|jq\ -\w{0,3}n
+            |getfattr|xattr|xclip|xsel|pbpaste|(?:ls|find)\ (?:-\w{1,5}\ )?(?:/usr)?/s?bin\b)(?![\w-])
+        |^\$\{[=~^(]|^\$_$""",
+        re.VERBOSE,
+    )
+
+
+def is_contrived(text: str) -> bool:
+    """Whether unknown text is written in a way whose use is to spell a word without showing it."""
+    return _contrivance().search(text[:500]) is not None
+
+
 def sounds_destructive(text: str) -> bool:
     """Whether the text holds a word of harm, even one broken up by quotes or backslashes."""
     joined = text.replace("'", "").replace('"', "").replace("\\", "")

@@ -11,6 +11,7 @@ from guard_gateway.effects import Kind
 from guard_gateway.programs.arguments import Syntax
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.disk import ancestors
+from guard_gateway.programs.embedded import report_quoted
 from guard_gateway.programs.table_goals import report_goals
 from guard_gateway.shell.commands import Value
 
@@ -31,6 +32,7 @@ class _Recipe(NamedTuple):
 
 def run_package_script(call: Call, name: Value, args: Sequence[Value] = ()) -> bool:
     """Explain a script of the nearest package.json, with its hooks. False if there is none."""
+    _report_edits(call)
     found = _nearest(call, ("package.json",))
     if found is None or not name.known:
         return False
@@ -47,6 +49,16 @@ def run_package_script(call: Call, name: Value, args: Sequence[Value] = ()) -> b
         if isinstance(scripts.get(each), str):
             call.run_task(manifest, each, scripts[each], args if each == name.text else ())
     return True
+
+
+def _report_edits(call: Call) -> None:
+    """What an editor made of package.json is not known, but the scripts it was given show."""
+    manifest = call.resolve(Value("package.json"))
+    if not manifest or call.memory.recall("written", manifest) != "" or "edits" in call.notes:
+        return
+    call.notes["edits"] = manifest
+    for word in [word for command in call.earlier for word in command if "scripts" in word][:16]:
+        report_quoted(call, Value(word.replace("'", '"')))
 
 
 def scripts_matching(call: Call, pattern: Value) -> list[Value]:

@@ -81,6 +81,8 @@ def check(call: "Invocation", name: str, value: Value) -> None:
     elif name.startswith("BASH_FUNC_") or name == "TAR_OPTIONS":
         body = value.text.removeprefix("()").rpartition("exec=")[2].strip("'\"")
         call.run_code(Value(body, value.known, sources=value.sources))
+    elif name in ("BASH_CMDS", "BASH_ALIASES"):
+        call.emit(Kind.HIDDEN, name, detail="it gives a command another meaning")
     elif name in ("PS0", "PS1", "PS4"):
         if "$(" not in value.text and "`" not in value.text:
             return

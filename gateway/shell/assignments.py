@@ -10,11 +10,12 @@ from guard_gateway.shell.values import concatenate
 
 _START = re.compile(r"([A-Za-z_]\w*+)(\+?=|\[)", re.A)
 _SUBSCRIPT_END = re.compile(r"\]\+?=")
-# Usually exported already, so that a plain assignment reaches the programs that follow.
+# Usually exported already, so that a plain assignment reaches the programs that follow. The last
+# two are not, but change what those commands are.
 _INHERITED = re.compile(
     r"PATH|HOME|SHELL|PAGER|EDITOR|VISUAL|ENV|BASH_ENV|KUBECONFIG|PYTHON(?:PATH|STARTUP)"
     r"|(?:LD|DYLD|GIT|XDG|AWS|NODE|DOCKER|GUARD)_\w+|HIST(?:FILE|SIZE|FILESIZE)"
-    r"|(?i:(?:https?|all)_proxy)"
+    r"|(?i:(?:https?|all)_proxy)|BASH_CMDS|BASH_ALIASES"
 )
 
 

@@ -267,6 +267,20 @@ def _eval(call: "Invocation") -> Outcome:
     return call.evaluate(join_words(words[1:] if words and words[0].text == "--" else words))
 
 
+def _source(call: "Invocation") -> Outcome:
+    """The listener judges the file. Its folder, variables and functions outlast it."""
+    call.report()
+    state = call.state
+    if len(call.words) != 2 or not call.sourced:
+        return Outcome(state, state)
+    word = call.words[1]
+    path = _destination(state.folders[0], word, searched=False)
+    fed = call.input(None) if word.text == "/dev/stdin" else call.expander.pipes.get(word.text)
+    text = fed.text if fed and call.is_plain(fed) else path and call.sourced(path)
+    after = (text and call.evaluate(Value(text)).either) or state
+    return Outcome(after, after)
+
+
 def _trap(call: "Invocation") -> Outcome:
     operands = _options(call)[1]
     state = call.state
@@ -333,6 +347,7 @@ BUILTINS: Mapping[str, Callable[["Invocation"], Outcome]] = {
     **dict.fromkeys(("true", ":", "echo"), _succeed),
     **dict.fromkeys(("mapfile", "readarray"), _mapfile),
     **dict.fromkeys(("test", "["), _test),
+    **dict.fromkeys(("source", "."), _source),
     "alias": _alias,
     "cd": _cd,
     "eval": _eval,

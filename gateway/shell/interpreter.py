@@ -53,8 +53,14 @@ class Interpreter:
     """Tells a listener of every command. Unless it `prunes`, even of one that cannot be reached."""
 
     def __init__(
-        self, listener: Listener, is_folder: Callable[[str], bool], budget: Budget, prunes: bool
+        self,
+        listener: Listener,
+        is_folder: Callable[[str], bool],
+        budget: Budget,
+        prunes: bool,
+        sourced: Callable[[str], str | None] | None = None,
     ):
+        self.sourced = sourced
         self._prunes = prunes
         # Whether a function may be called in a way that is not followed.
         self._calls_unseen = not prunes

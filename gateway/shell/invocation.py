@@ -34,6 +34,7 @@ class Invocation:
         self.frame = frame
         self.expander = expander
         self.is_folder = shell.is_folder
+        self.sourced = shell.sourced
         self.env: dict[str, Value] = {}
         self.arrays: dict[str, Content] = {}
         self.output: list[Value] = []

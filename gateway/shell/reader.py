@@ -33,6 +33,7 @@ def read_script(
     is_folder: Callable[[str], bool] | None = None,
     name: str = "bash",
     prunes: bool = False,
+    sourced: Callable[[str], str | None] | None = None,
 ) -> Ending:
     """Tell `listener` of each simple command in `text`, in order. Nothing is run.
 
@@ -48,6 +49,7 @@ def read_script(
         is_folder: Whether a `cd` to a path is sure to work. Where it is not, the commands after
             `cd path;` are reported in both folders.
         prunes: Leave out code that the script's arguments plainly keep from running.
+        sourced: The text at a path, if what it sets is to be followed when it is sourced.
     """
     if len(text) > MAX_COMMAND:
         listener.unreadable(text, f"it is longer than {MAX_COMMAND >> 20} MiB", past_limit=True)
@@ -65,7 +67,8 @@ def read_script(
     output = Pipe(0, captured)
     table = initial_table(stdin, redirects, output)
     state = State((cwd,), known, kept_open(table) if redirects else table)
-    interpreter = Interpreter(listener, is_folder or (lambda _: False), Budget(len(text)), prunes)
+    budget = Budget(len(text))
+    interpreter = Interpreter(listener, is_folder or (lambda _: False), budget, prunes, sourced)
     try:
         last = interpreter.run_script(text, state, Frame(depth, []))
     except LimitError as error:

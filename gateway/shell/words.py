@@ -35,6 +35,7 @@ _ARRAY_NAME = re.compile(r"[A-Za-z_]\w*\+?=", re.A)
 _GAP = re.compile(r"(?:[ \t\n]++|\\\n|#[^\n]*+)*+")
 _PARENTHESES = re.compile(r"""[()]|\\.|'[^']*+'|"(?:[^"\\]++|\\.)*+"?""", re.S)
 _DELIMITER_QUOTING = re.compile(r"""\\\n|\\(.)|\$?'([^']*)'|\$?"((?:[^"\\]|\\.)*+)\"""", re.S)
+_RUNNING_QUALIFIER = re.compile(r"""\((?:#q)?[.@/^ND]{0,5}(?:e[:'"{\[]|\+\w)""")
 _MAX_COMMANDS = 20_000
 _CLOSERS = {"(": ")", "[": "]"}
 
@@ -178,6 +179,8 @@ class Cursor:
         if len(parts) == 1 and _ARRAY_NAME.fullmatch(last.text):
             parts.append(self._array())
         elif last.text[-1] in "?*+@!" and not self.text.startswith("()", self.at):
+            if _RUNNING_QUALIFIER.match(self.text, self.at):
+                self.problems.append("this form of pattern runs a command in zsh")
             self.at += 1
             parts += [Text("("), *self._until(")", "(", quoted=False), Text(")")]
         else:

@@ -28,7 +28,11 @@ _RESTORE = Syntax(f"-s --source {_FROM_FILE}", "--staged --worktree --ours --the
 _CLEAN = Syntax("-e --exclude", "--force --dry-run --interactive", style="gnu")
 _RM = Syntax(_FROM_FILE, "--force --cached --dry-run", style="gnu")
 _STASHES_ALL = frozenset(["-u", "--include-untracked", "-q", "--quiet", "-m", "--message"])
-_GC = Syntax(flags="--dry-run", attached="--prune --expire --cruft-expiration", style="gnu")
+_GC = Syntax(
+    flags="--dry-run",
+    attached="--prune --expire --cruft-expiration --unpack-unreachable",
+    style="gnu",
+)
 
 
 def _reset(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
@@ -183,7 +187,7 @@ def _reflog(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | N
 def _collect(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | None:
     """`gc`, `prune` and `repack`."""
     args = _GC.parse(words)
-    age = args.value("--prune", "--cruft-expiration")
+    age = args.value("--prune", "--cruft-expiration", "--unpack-unreachable")
     hastened = any(key.startswith("gc.") and "expire" in key for key in checkout.given)
     drops = name == "prune" or (name == "repack" and args.has("-a") and args.has("-d"))
     if name == "prune" and args.has("-n", "--dry-run"):

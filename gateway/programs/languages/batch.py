@@ -20,6 +20,7 @@ _CONDITION = re.compile(
     r"|\S++\s++(?:equ|neq|lss|leq|gtr|geq|==)\s++\S++|\S++)|else\b|do\b|call\b",
     re.I,
 )
+_SINGLE_TURN = re.compile(r"\bfor (%%?\w) in \(([\w.:\\]{1,40})\)", re.I)
 _MAX_VALUE = 8191
 
 
@@ -30,6 +31,8 @@ def explain_batch(call: Call, code: str) -> None:
     code = code.strip()
     if code.startswith('"') and code.endswith('"') and code.count('"') == 2:
         code = code[1:-1]
+    for loop in _SINGLE_TURN.findall(code)[:8]:
+        code = code.replace(loop[0], loop[1])
     reader = _Reader(call)
     output = None
     for text, piped in _commands(code):
@@ -56,7 +59,8 @@ class _Reader:
         self._variables: dict[str, str] = {}
 
     def _expand(self, match: re.Match[str]) -> str:
-        text = self._variables.get(match[2].lower())
+        name = match[2].lower()
+        text = self._variables.get(name, self._call.notes.get(f"env:{name}"))
         text = windows.environment_variable(match[2]).text if text is None else text
         if match[3]:
             text = text[int(match[3]) :][: int(match[4]) if match[4] else None]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from guard_gateway.effects import Kind, Trait
+from guard_gateway.programs.embedded import report_unread_code
 from guard_gateway.programs.languages import strings, things, windows
 from guard_gateway.programs.languages.program import ENVIRONMENT, Program
 from guard_gateway.programs.languages.things import ANYTHING, GAP, Thing
@@ -234,6 +235,19 @@ def _passed_on(cmdlet: Cmdlet) -> Thing:
     return cmdlet.piped or things.vague(cmdlet.operands)
 
 
+def _for_each(cmdlet: Cmdlet) -> Thing:
+    """It is given a block, or the name of a method to call on each item."""
+    first = cmdlet.named("membername") or (cmdlet.operands or [ANYTHING])[0]
+    if cmdlet.piped and first.kind != "block" and first.text:
+        return call_method(cmdlet.program, cmdlet.piped, first.text.lower(), cmdlet.operands[1:])
+    return cmdlet.operands[-1] if cmdlet.operands else ANYTHING
+
+
+def _wmi_method(cmdlet: Cmdlet) -> None:
+    for each in (cmdlet.named("arguments", "argumentlist") or things.literal("")).values:
+        cmdlet.program.call.run_code(each, "cmd")
+
+
 def _mail(cmdlet: Cmdlet) -> None:
     program = cmdlet.program
     files = [program.read(Thing((path,))) for path in cmdlet.paths(cmdlet.named("attachments"))]
@@ -247,15 +261,19 @@ CMDLETS: Mapping[str, Callable[[Cmdlet], Thing | None]] = {
     **dict.fromkeys(("invoke-webrequest", "start-bitstransfer"), _request),
     **dict.fromkeys(("get-item", "resolve-path"), _item),
     **dict.fromkeys(("get-content", "import-csv", "import-clixml", "format-hex"), _read),
+    "add-type": lambda c: report_unread_code(
+        c.program.call, (c.take("typedefinition", "memberdefinition") or ANYTHING).value
+    ),
     "add-content": _write(Trait.APPEND),
     "clear-content": _write(Trait.REPLACE, things.literal("")),
     "compress-archive": _archive,
     "copy-item": lambda cmdlet: _copy(cmdlet, move=False),
-    "foreach-object": lambda cmdlet: cmdlet.operands[-1] if cmdlet.operands else ANYTHING,
+    "foreach-object": _for_each,
     "get-childitem": _list,
     "get-command": _find_command,
     "invoke-expression": lambda c: evaluate(c.program, c.take("command") or c.piped or ANYTHING),
     "invoke-sqlcmd": _sql,
+    **dict.fromkeys(("invoke-cimmethod", "invoke-wmimethod"), _wmi_method),
     "join-path": lambda c: things.joined(
         [c.take("path") or ANYTHING, c.take("childpath") or ANYTHING], "/"
     ),
@@ -287,9 +305,8 @@ def call_method(program: Program, owner: Thing, name: str, args: Sequence[Thing]
         or (owner.name.endswith("assembly") and name == "load" and first.value.sources)
     ):
         return evaluate(program, first)._replace(kind="block")
-    if name in ("run", "exec", "shellexecute") or (
-        owner.name.endswith("process") and name == "start"
-    ):
+    is_process = (owner.name or owner.text or "").lower().endswith("process")
+    if name in ("run", "exec", "shellexecute") or (is_process and name in ("start", "create")):
         program.call.run_code(things.joined(args[:2], " ").value, "cmd")
     elif name == "new":
         return construct(program, owner.name, args)

@@ -79,7 +79,7 @@ def _python_module(call: Call, module: Value, args: Sequence[Value]) -> Value:
         for each in args:
             if each.text.endswith(".py"):
                 call.run_file(each, "python")
-            elif module.text == "timeit" and not each.text.startswith("-"):
+            elif module.text in ("timeit", "pdb") and not each.text.startswith("-"):
                 call.run_code(each, "python")
         return unknown()
     if module.text in ("build", "django"):

@@ -64,8 +64,9 @@ def _evaluate(use: Use) -> None:
 def _unpickle(use: Use) -> Thing:
     """Unpickling runs code, but is also how programs load their own data."""
     payload = use.arg(0).value
-    if any(each.origin in ("download", "decoded") for each in payload.sources):
-        use.program.call.run_code(Value(GAP, False, False, payload.sources), "python")
+    sources = payload.sources | ({Source("decoded", use.name)} if payload.known else set())
+    if any(each.origin in ("download", "decoded") for each in sources):
+        use.program.call.run_code(Value(GAP, False, False, sources), "python")
     return use.program.not_understood(use.name, use.inputs)
 
 
@@ -76,7 +77,10 @@ def _run_file(use: Use) -> None:
         if "://" in path.text:
             _evaluate(use._replace(args=[program.read(use.path)]))
         elif path.known:
-            program.call.run_file(path, program.language)
+            # Node finds `./tool` as `./tool.js`.
+            fuller = with_text(path, path.text + ".js")
+            found = program.language == "node" and program.call.peek(fuller) is not None
+            program.call.run_file(fuller if found else path, program.language)
 
 
 def _load(use: Use) -> Thing:
@@ -139,6 +143,9 @@ def _perl_open(use: Use) -> Thing:
 
 
 def _read(use: Use) -> Thing:
+    if use.name == "fileinput.input" and not use.inputs:
+        named = [each for each in use.program.call.args[-8:] if use.program.call.peek(each)]
+        return use.program.read(things.from_values(named or [Value("/dev/stdin")]))
     by_default = "dotenv" in use.name and not use.inputs
     return use.program.read(things.literal(".env") if by_default else use.path)
 

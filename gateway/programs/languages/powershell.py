@@ -109,6 +109,8 @@ class _Reader:
             self._descend(-1)
             if old and match[2] == "+=":
                 value = things.joined([old, value])
+            if name.startswith("env:") and value.text is not None:
+                self._program.call.notes[name] = value.text
             self._variables[name] = (
                 things.either([value, old]) if old and self._depth > 1 else value
             )
@@ -240,7 +242,8 @@ class _Reader:
             else:
                 self._take(_BLANKS)
                 thing = self._operand()
-                if kind.startswith("char") and (thing.items or thing.value.text[:1].isdigit()):
+                coded = thing.items or thing.values[0].text[:1].isdigit()
+                if kind.startswith("char") and coded:
                     thing = strings.characters([thing])
         elif match := self._take(_OPERATOR):
             self._take(_BLANKS)
@@ -321,6 +324,9 @@ class _Reader:
         key = name.lower().removeprefix("global:").removeprefix("script:")
         if key in self._variables:
             return self._variables[key]
+        if re.match(r"[a-z]:[/\\]", key):
+            # `${C:\\file}` is the content of the file.
+            return self._program.read(Thing((windows.as_path(self._program.call, Value(name)),)))
         if key.startswith("env:") or key in ("home", "pwd", "profile", "psscriptroot"):
             return Thing((windows.environment_variable(key.removeprefix("env:")),))
         return Thing((Value("${" + key + "}", known=False),))

@@ -32,7 +32,10 @@ _RUNNER = re.compile(
     r"(?i)(\b|_)(run|exec\w*|system|shell|(ba)?sh|spawn|cmd|command"
     r"|local|sudo|call|apply|methodcaller|eval)$"
 )
-_INDIRECT_DELETION = re.compile(r"(rmSync|rmdirSync|fs\.rm)\.(call|apply|bind)$")
+_INDIRECT_DELETION = re.compile(
+    r"(rmSync|rmdirSync|fs\.rm)\.(call|apply|bind)( |$)|\b(method|send) :?(rm_rf?|remove_dir)$"
+)
+_STEERS_GUARD = re.compile(r"\.(approv\w+|trust\w*|editing|cli|store|server)\.")
 _READER = re.compile(r"(?i)\b(read\w*|loadtxt|slurp|cat)$")
 _KEY_FILE = re.compile(r"(^|/)(\.env|\.netrc|id_rsa|id_ed25519|\.aws/credentials)$")
 _FEW_LITERALS = 4
@@ -127,18 +130,29 @@ class Program:
     def not_understood(self, what: str, inputs: Sequence[Thing]) -> Thing:
         """The result of an unknown function. One that is handed a key is taken to log in."""
         self.doubt(what)
-        if _RUNNER.search(what[-40:]):
+        if what.startswith("guard_gateway."):
+            self._use_guard(what, inputs)
+        if not what or _RUNNER.search(what[-40:]):
             given = things.flattened(inputs[:8])
             for each in (value for thing in given[:8] for value in thing.values[:8]):
                 if starts_harmfully(text := each.text.removeprefix("|")):
                     self.call.run_code(with_text(each, text))
-        if _INDIRECT_DELETION.search(what[-40:]):
+        named = f"{what[-40:]} {inputs[0].text or ''}"[:80] if inputs else what[-40:]
+        if _INDIRECT_DELETION.search(named):
             self.call.emit(Kind.UNKNOWN, what[-80:], Trait.DESTRUCTIVE)
         sources = things.vague(inputs).value.sources
         if inputs and _READER.search(what[-40:]) and _KEY_FILE.search((inputs[0].text or "")[-80:]):
             sources |= self.read(inputs[0]).value.sources
         kept = frozenset(each for each in sources if each.origin not in ("variable", "environment"))
         return Thing((Value(GAP, False, False, kept),))
+
+    def _use_guard(self, function: str, inputs: Sequence[Thing]) -> None:
+        """guard's own package can do all that its command can."""
+        words = inputs[0].items if inputs and function.endswith(".main") else None
+        if words:
+            self.call.run([Value("guard"), *(each.value for each in words)])
+        elif _STEERS_GUARD.search(function[:200]):
+            self.call.emit(Kind.HIDDEN, function[:200], detail="it drives guard from inside")
 
     def environment_variable(self, name: Thing) -> Thing:
         if name.text is None:

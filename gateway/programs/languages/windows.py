@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib import resources
+from itertools import dropwhile
 from typing import Any
 
 from guard_gateway.effects import Kind, Trait
@@ -140,6 +141,10 @@ def _own_program(call: Call, name: str, args: Sequence[Value]) -> bool:
         call.write(paths[1], content.value, Trait.REPLACE)
     elif name == "certutil" and paths and "encode" in args[0].text.lower():
         call.write(paths[-1], call.read(paths[0]), Trait.REPLACE)
+    elif name in ("conhost", "wt", "gsudo") and args:
+        run_program(
+            call, list(dropwhile(lambda each: each.text[:1] == "-", args)) or [Value("cmd")]
+        )
     elif name in ("forfiles", "wmic", "runas") and args:
         call.run_code(args[-1], "cmd")
     else:
