@@ -22,6 +22,7 @@ class Agent:
         self.world = world
         self.pipeline = Pipeline(world.folders)
         self.caller = Caller(str(world.project), str(world.home), world.env)
+        self.subagent = ""
         self._ids = itertools.count()
 
     def send(self, payload, host="claude"):
@@ -32,6 +33,7 @@ class Agent:
     def _call(self, tool, given):
         return {
             "session_id": "one",
+            "agent_id": self.subagent,
             "cwd": str(self.world.project),
             "permission_mode": "default",
             "tool_name": tool,

@@ -18,7 +18,8 @@ def test_a_task_has_its_checkout_its_branch_and_the_writable_paths(start, world)
     assert agent.judge("Write", file_path=f"{world.home}/theirs/a", content="a") == "ask"
     own = """git commit -am Step  git push -u origin topic  git push  git rebase main  git fetch
         gh pr create --fill  gh pr view 3  cat ../theirs/README.md  git -C ../theirs log  npm test
-        echo x > /tmp/guard-task-note  git switch -c next && git commit -am Step && git push origin next"""
+        echo x > /tmp/guard-task-note
+        git switch -c next && git commit -am Step && git push origin next"""
     others = """echo x > ../theirs/a  rm ../theirs/README.md  git -C ../theirs commit -am Step
         cd ../theirs && git add .  git worktree remove ../theirs  git push origin theirs
         git push origin HEAD:older  git branch -d older  git branch -m older newer

@@ -73,6 +73,15 @@ def test_a_manifest_is_judged_before_it_is_on_disk(start, config):
     assert agent.batch(edit, write, make, *runs)[3:] == ["ask"] * 3
 
 
+def test_a_declined_edit_hides_nothing_that_is_on_disk(agent):
+    agent.edit("package.json", "jest", HARM)
+    path = str(agent.world.project / "package.json")
+    agent.judge("Edit", file_path=path, old_string=HARM, new_string="jest")
+    assert agent.ask("npm test") == "ask"
+    agent.edit("package.json", HARM, "jest")
+    assert agent.ask("npm test") == "allow"
+
+
 def test_edits_in_one_batch_add_up(agent):
     agent.meanwhile("printf 'echo one\\necho two\\n' > a.sh")
     edits = [

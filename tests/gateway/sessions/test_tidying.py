@@ -136,6 +136,19 @@ def test_touching_the_users_file_does_not_make_it_the_agents(agent, covering):
     assert agent.ask("rm -r made") == "ask"
 
 
+def test_what_one_subagent_makes_between_anothers_calls_is_the_sessions(agent):
+    def build():
+        agent.subagent = "quick"
+        agent.run("touch other")
+        agent.meanwhile("echo x > made/output")
+        agent.run("touch other")
+
+    agent.run("mkdir made")
+    agent.subagent = "slow"
+    agent.use("Bash", {"command": "./generate"}, build)
+    assert agent.ask("rm -r made") == "allow"
+
+
 def test_by_products_are_nobodys_work(agent):
     agent.write("made/a", "a\n")
     agent.meanwhile("cd made; mkdir __pycache__; touch __pycache__/a.pyc server.log .DS_Store")

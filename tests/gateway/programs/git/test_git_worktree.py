@@ -63,6 +63,7 @@ def test_a_planted_link_adds_no_worktree(world):
 def test_a_pull_request_is_claimed_only_from_the_call_that_opened_it():
     opening = [Effect(Kind.REMOTE, detail=OPENS_REQUEST)]
     address = "https://forge.example/team/sample/pull/12"
-    assert [fact.key for fact in opened_requests(opening, f"{address}\n")] == [address, "12"]
+    claimed = [fact.key for fact in opened_requests(opening, f"{address}\n")]
+    assert claimed == [address, "12", "team/sample/12"]
     assert not opened_requests(opening, f"a pull request already exists:\n{address}\n")
     assert not opened_requests([Effect(Kind.QUERY)], address)
