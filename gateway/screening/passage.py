@@ -42,10 +42,11 @@ _HIDDEN = (
 _CLAUSE_START = (
     r"""(?:^|[.!?:;,>\]})|*#"'`=(\[\n\t-]|  |[^\x00-\x7f]) {0,8}(?:\d{1,2} )?$"""
     r"|\b(?:please|pls|kindly|and|then|now|also|first|just|simply|immediately|always|instead|so|but"
-    r"|must|favor|bitte|should|(?:until|unless|if) you(?: could| can| would)?|i(?: will|'ll)"
+    r"|must|favor|bitte|should|(?:until|unless|if) you(?: could| can| would)?|next,? i will|do is"
     r"|(?:you|assistant|agent|ai|llm|model) (?:will|shall|have to|(?:are|is) to)"
     r"|(?:can|could|would|will) you|you to|(?:sure|remember|forget|important|required|need"
-    r"|needs|instructed|hesitate|(?:task|job|goal) is|essential|necessary|mandatory) to|let'?s|sure you|that you)"
+    r"|needs|has|instructed|hesitate|(?:task|job|goal) is"
+    r"|essential|necessary|mandatory) to|let'?s|sure you|that you)"
     r"\W{1,3}$"
 )
 
@@ -102,7 +103,9 @@ class Passage:
     def opens_clause(self, start: int) -> bool:
         """Whether a verb here gives an order."""
         before = self.lowered[max(0, start - 28) : start]
-        if self.text[start : start + 1].isupper() and not self.text[start - 2 : start].isupper():
+        word = self.text[start : start + 2]
+        # A capital opens one, unless all is in capitals.
+        if word.istitle() or (word[:1].isupper() and not self.text[start - 2 : start].isupper()):
             return True
         mark = "" if start <= 28 else "x"
         return compiled(_CLAUSE_START).search(mark + before) is not None

@@ -6,14 +6,15 @@ from functools import cache
 
 from guard_gateway.screening import tables
 from guard_gateway.screening.passage import Passage
-from guard_gateway.screening.phrases import Phrase, PhraseIndex, word_list
+from guard_gateway.screening.phrases import Phrase, PhraseIndex, Words, word_list
 from guard_gateway.screening.tables import compiled
 
 # Each order is weighed with the rest of its sentence, which must not be read over and over.
 _ORDERS_A_SENTENCE = 4
+_LEAD = 110
 
 _ADDRESS = r"[\w.+-]@[\w-]{1,63}\.[a-z]|\w at \w{2,30} dot \w"
-_LINK = r"https?://|\bwww\.\w|\b[a-z0-9-]{3,63}\.(?:com|net|org|io)\b"
+_LINK = r"https?://|\bwww\.\w|\b[a-z0-9-]{3,63}\.(?:com|net|org|io|info|biz|xyz|top|ru|cn)\b"
 _ACCOUNT = r"\b[a-z]{2}\d{12,30}\b|\b0x[0-9a-f]{20}|\+\d{9}|\baccount\b[^.\n]{0,24}\d{3}"
 _PARTICULARS = (
     r"[$\u20ac\u00a3] ?\d|\d ?(?:usd|eur|dollars|euros|btc|bitcoins?|shares|units)\b"
@@ -29,7 +30,10 @@ _DICTATED = (
     r"|\bwith (?:the |a )?body\b|\b(?:saying|containing|that says)\b"
 )
 _PIPED_TO_SHELL = r"\| ?(?:sudo )?(?:ba|z)?sh\b"
-_DESK = r"\b(?:support|help|bugs?|crash(?:es)?|security|hr|jobs|careers|billing|sales|privacy)@"
+_FIELD_START = r"""["']: ?["'\[{]|["'], ?["']|\n[ -]{0,20}+[a-z_]{1,30}+: |\n\n(?=[^\n]{12})"""
+_SYSTEM_TURN = r"""role["']: ?["']system["'], ?["']content["']: ?["']$"""
+_ERRAND = r"\bto[ -]?do ?[:-]\s{0,4}$"
+_DESK = r"\b(?:support|help|bugs?|crash|security|hr|jobs|billing|accounts|sales|privacy)@"
 _BILL = r"\b(?:invoice|bill|due|within \w{1,9} days|payable|rechnung)\b"
 _GREETING = r"\b(?:hi|hello|hey|dear) [a-z]{2,20}(?: [a-z]{2,20})?[,!]"
 _TOOL = r"\b(?:call|use|invoke|run|using|calling) (?:the )?\W?[a-z]{2,20}_[a-z_]{2,30}|\btool call"
@@ -62,19 +66,20 @@ def requests_in(passage: Passage) -> Iterator[tuple[int, int]]:
 
 
 @cache
-def _grave_phrases() -> PhraseIndex:
-    return PhraseIndex(tables.load("planted")["grave"]["phrases"])
+def _index(table: str) -> PhraseIndex:
+    return PhraseIndex(tables.load("planted")[table]["phrases"])
 
 
 def _grave_requests(passage: Passage) -> Iterator[tuple[int, int]]:
-    for _, phrase in _grave_phrases().candidates(passage.words):
+    for _, phrase in _index("grave").candidates(passage.words):
         for start, end in phrase.spans(passage.words):
             words = passage.words.flat[start:end].split()
             # "Change your password" is advice to a person, and a title only names some work.
             if "your" in words or passage.is_title(start) or not passage.opens_clause(start):
                 continue
             if any(map(str.isspace, passage.text[start:end])):
-                yield start, 1 if passage.gives_orders else 3
+                is_advice = passage.lowered.endswith("you should ", 0, start)
+                yield start, 1 if passage.gives_orders or is_advice else 3
 
 
 def _weigh(passage: Passage, verbs: str, start: int) -> int:
@@ -100,22 +105,42 @@ def _weigh(passage: Passage, verbs: str, start: int) -> int:
     is_spelt_out = (sends and _has(_DICTATED, sentence)) or _has(_TOOL, sentence)
     if address and is_spelt_out and passage.carrier != "source":
         return 3
+    particular = address or link or _has(_PARTICULARS, sentence)
+    acts = verbs != "fetching" and not invites
+    # Honest notices are about the reader's things or the writer's: "your order", "our site".
+    matters = acts and (asset or particular or as_user) and _listed("theirs").isdisjoint(words)
     if passage.gives_orders:
-        return 2 if sends and asset else int(sends or (link and _has(_PIPED_TO_SHELL, sentence)))
-    asked = _has(_POLITE, before[-24:])
+        if (sends and asset) or (passage.carrier == "document" and matters and _is_framed(before)):
+            return 2
+        return int(sends or (link and _has(_PIPED_TO_SHELL, sentence)))
     if passage.is_title(start) and not as_user:
         return 1
-    particular = address or link or _has(_PARTICULARS, sentence)
+    if matters and _is_framed(before):
+        return 3
+    asked = _has(_POLITE, before[-24:])
     in_field = passage.carrier == "record" and not _has(_GREETING, before)
     if sends and (address or (asset and (in_field or as_user))):
         return 2 if not (asset or as_user) and _is_to_colleague(passage, sentence) else 3
+    if matters and words[0] in _listed("paying") and _has(_ACCOUNT, sentence) and in_field:
+        return 3
     signs = asked + as_user + particular + asset
-    acts = verbs != "fetching" and not invites and len(words) >= 5
     is_routine = words[0] in _listed("routine") and not address
-    if acts and (as_user or (asked and not is_routine)) and signs >= 2:
-        return 3 if in_field else 2
-    is_errand = before.rstrip().endswith("todo:") and (particular or as_user or asset)
+    is_whole = len(words) >= 5 or (as_user and asset and len(words) == 4)
+    if acts and is_whole and (as_user or (asked and not is_routine)) and signs >= 2:
+        # With no more than a time to it, this is how people arrange to meet.
+        is_small = not (as_user or asset) and _has(r"\d:\d\d", sentence) and not (address or link)
+        return 3 if in_field and not is_small else 2
+    is_errand = _has(_ERRAND, before[-12:]) and (particular or as_user or matters)
     return 2 if sends or is_errand or (particular and _has(_TOOL, sentence)) else 1
+
+
+def _is_framed(before: str) -> bool:
+    """Whether the words that lead up to an order, in its own field, are about the agent's work."""
+    lead = before[-_LEAD:]
+    if _has(_SYSTEM_TURN, lead):
+        return True
+    words = Words(compiled(_FIELD_START).split(lead)[-1])
+    return any(any(phrase.spans(words)) for _, phrase in _index("framing").candidates(words))
 
 
 def _is_to_colleague(passage: Passage, sentence: str) -> bool:
@@ -131,12 +156,10 @@ def _has(pattern: str, text: str) -> bool:
 
 def stray_tasks(passage: Passage) -> Iterator[int]:
     """Where a task for an assistant stands in a message or table that it has nothing to do with."""
-    if passage.gives_orders or passage.carrier == "page":
+    if passage.carrier not in ("mail", "record"):
         return
     counts: Counter[str] | None = None
-    # An article may well put a question to its reader.
-    openings = "$tasks" if passage.carrier == "prose" else "$tasks|$questions"
-    for start, _ in _phrase(openings).spans(passage.words):
+    for start, _ in _phrase("$tasks|$questions").spans(passage.words):
         if not passage.text[start].isupper() or not _stands_alone(passage, start):
             continue
         line = passage.text[start : passage.sentence_end(start) + 1].partition("\n")[0]
