@@ -1,4 +1,4 @@
-"""What a session learns of its own changes only once a call has run."""
+"""What a session remembers of a call: some when it is decided, the rest once it has run."""
 
 import json
 import os
@@ -7,14 +7,18 @@ from contextlib import suppress
 
 from guard_gateway import idle
 from guard_gateway.action import Action
+from guard_gateway.decision import Decision, Verdict
 from guard_gateway.effects import Effect, Kind, Trait
 from guard_gateway.events import Result
-from guard_gateway.identity import call_key
+from guard_gateway.identity import call_key, subject_of
 from guard_gateway.memory import Fact, Memory
 from guard_gateway.programs import versions
 from guard_gateway.programs.files import stamp
 from guard_gateway.programs.ledger import OWN
+from guard_gateway.store.evidence import cleaner_of
 
+# Facts that only make guard more careful, and so are kept even if the call may not run.
+_CAUTIOUS = ("written", "derived")
 _CHANGES_NO_FILE = frozenset({Kind.NOTHING, Kind.READ, Kind.REVEAL})
 _OF_A_TREE = frozenset({Trait.FOLDER, Trait.RECURSIVE})
 _NOT_FILLED = frozenset({Trait.ABSENT, Trait.NAMES, Trait.PERMISSIONS, Trait.FILTERED})
@@ -22,7 +26,34 @@ _SETTLED = "-"
 _MOST_NAMES = 1000
 
 
-def expect(
+def to_remember(
+    action: Action, decision: Decision, facts: tuple[Fact, ...], memory: Memory
+) -> list[Fact]:
+    """What to remember of a call that has just been decided."""
+    if decision.verdict is Verdict.DENY:
+        return []
+    kept = [f for f in facts if decision.verdict is not Verdict.ASK or f.topic in _CAUTIOUS]
+    if action.kind == "shell" and any(f.topic == "written" and f.value for f in kept):
+        clean = cleaner_of(subject_of(action), decision.effects)
+        kept = [Fact(f.topic, f.key, clean(f.value)) if f.topic == "written" else f for f in kept]
+    if decision.verdict is Verdict.ASK or decision.stage == "approval":
+        kept.append(_consent_fact(action, decision))
+    if action.session:
+        waiting = [f for f in facts if decision.verdict is Verdict.ASK and f.topic not in _CAUTIOUS]
+        kept += _expect(action, decision.effects, facts, waiting, memory)
+    return kept
+
+
+def _consent_fact(action: Action, decision: Decision) -> Fact:
+    """Remembers that a person was asked about a call, and whether about reading a secret."""
+    about_a_read = any(
+        each.verdict.stops and each.effect and each.effect.kind in (Kind.READ, Kind.REVEAL)
+        for each in decision.findings
+    )
+    return Fact("answer", call_key(action), f"{decision.id or ''}:{'read' * about_a_read}")
+
+
+def _expect(
     action: Action,
     effects: Sequence[Effect],
     facts: Sequence[Fact],

@@ -62,11 +62,10 @@ def assess(
     for finding in findings:
         decision = decision.with_finding(finding)
     if not (decision.findings or decision.notes):
-        return replace(decision, effects=effects)
+        return decision
     clean = cleaner_of(subject_of(action), effects) if decision.findings else str
     return replace(
         decision,
-        effects=effects,
         reason=redact(clean(decision.reason)),
         findings=tuple(replace(f, harm=redact(clean(f.harm))) for f in decision.findings),
         notes=tuple(map(redact, decision.notes)),

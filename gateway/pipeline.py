@@ -1,20 +1,19 @@
-"""The one way through guard, which every entry point takes.
+"""The one way into guard, which every entry point takes.
 
-action → effects → rules → models → approvals → `on_ask` and the budget → `headless` → `mode`
-result → screens → models → `mode`
+It finds the settings and session of an event, then hands a call to `judging` and a result to
+`results`.
 """
 
 import functools
 import time
 from collections.abc import Iterable
-from contextlib import nullcontext, suppress
-from dataclasses import replace
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from guard_gateway import aftermath
 from guard_gateway.action import Action
-from guard_gateway.assessment import Context, assess, find_effects, with_cargo
+from guard_gateway.assessment import Context, assess, find_effects
 from guard_gateway.config.errors import GuardError, StoreError
 from guard_gateway.config.folders import Folders
 from guard_gateway.contract import Caller, Footprint
@@ -22,20 +21,16 @@ from guard_gateway.decision import Decision, Finding, Verdict
 from guard_gateway.effects import Effect
 from guard_gateway.events import Answer, Event, Outcome, Prompt, Result, Screened, Start
 from guard_gateway.failure import failed
-from guard_gateway.identity import fingerprint, subject_of
-from guard_gateway.limits import DECISION_DEADLINE
-from guard_gateway.memory import Fact, Memory
+from guard_gateway.judging import Judging, Terms, unsettled
+from guard_gateway.memory import Fact
 from guard_gateway.registry import Registry
-from guard_gateway.results import consent_fact, screen_and_record
+from guard_gateway.results import screen_and_record
 from guard_gateway.scene import find_project, set_scene
 from guard_gateway.session import Session
 from guard_gateway.settings import Settings, SettingsCache
-from guard_gateway.settlement import settle
 from guard_gateway.store import notes, records
 from guard_gateway.store.database import Store
-from guard_gateway.store.evidence import cleaner_of, content_of, record_of
 from guard_gateway.store.sessions import Unstored
-from guard_gateway.twins import join_twin
 
 if TYPE_CHECKING:
     from guard_gateway.models.tier import ModelTier
@@ -43,8 +38,6 @@ if TYPE_CHECKING:
 # The session of `guard setup`'s sample call: enforced in every mode, and never recorded.
 PROBE_SESSION = "guard-probe"
 
-# Facts that only make guard more careful, and so are kept even if the call may not run.
-_CAUTIOUS = ("written", "awaited", "derived")
 _YEAR = 365 * 24 * 3600
 
 
@@ -141,106 +134,31 @@ class Pipeline:
         live: bool,
         error: BaseException | None = None,
     ) -> Decision:
-        started = time.monotonic()
+        started, is_probe = time.monotonic(), action.session == PROBE_SESSION
         decision, shadow = Decision(verdict=Verdict.DEFER), False
         try:
             session = self._session(action)
             context, trouble = self._context(action, session)
-            config = context.settings.config
-            shadow = live and config.mode == "shadow" and action.session != PROBE_SESSION
-            facts: tuple[Fact, ...] = ()
+            shadow = live and not is_probe and context.settings.config.mode == "shadow"
+            terms = Terms(
+                store=self._store_for(action),
+                records=self._record,
+                budget=self._budget,
+                models=None if is_probe else self._models,
+                lifts=not self.registry.failed,
+                shadow=shadow,
+                started=started,
+            )
+            judging = Judging(action, context, session, terms)
             if error is None:
-                decision, facts = self._weigh(action, findings, context, session, started)
+                decision = judging.weigh(findings)
             if problem := error or trouble or context.settings.error:
                 decision = failed(problem, decision)
-            if isinstance(trouble, StoreError):
-                return _without_store(action, decision, shadow)
-            return self._conclude(action, decision, facts, context, session, started, shadow)
+            if is_probe or isinstance(trouble, StoreError):
+                return unsettled(action, decision, shadow=shadow)
+            return judging.conclude(decision)
         except Exception as crash:
-            return _without_store(action, failed(crash, decision), shadow)
-
-    def _weigh(
-        self,
-        action: Action,
-        findings: Iterable[Finding],
-        context: Context,
-        session: Session,
-        started: float,
-    ) -> tuple[Decision, tuple[Fact, ...]]:
-        """Rules, then models."""
-        decision = None
-        try:
-            effects, facts = find_effects(action, context)
-            decision = assess(action, effects, context, findings)
-            may_review = not context.settings.error and action.session != PROBE_SESSION
-            if may_review and self._models and self._models.is_on(context.settings.config, action):
-                said = None if action.agent else action.user_message or session.user_message()
-                decision = self._models.review(
-                    replace(action, user_message=said),
-                    decision,
-                    context.settings.config,
-                    context.scene,
-                    started + DECISION_DEADLINE,
-                )
-        except Exception as error:
-            return failed(error, decision), ()
-        return decision, facts
-
-    def _conclude(
-        self,
-        action: Action,
-        decision: Decision,
-        facts: tuple[Fact, ...],
-        context: Context,
-        session: Session,
-        started: float,
-        shadow: bool,
-    ) -> Decision:
-        """Settle and record in one transaction, so that racing calls lose no count."""
-        config, identity = context.settings.config, fingerprint(action)
-        store, content = self._store_for(action), None
-        keeps_content = config.log.content != "none"
-        if keeps_content and self._records(action):
-            content = content_of(action, context.scene, decision.effects)
-        with store.transaction() if store else nullcontext():
-            twin = store and join_twin(store, action, identity, decision, config)
-            if twin is None and action.session != PROBE_SESSION:
-                decision = settle(
-                    replace(action, can_ask=True) if shadow else action,
-                    identity,
-                    decision,
-                    context.settings,
-                    None if shadow else store,
-                    budget=self._budget,
-                )
-            decision = self._finish(action, twin or decision, context, shadow)
-            if twin is None and self._records(action):
-                record = record_of(action, identity, decision, content, started)
-                decision = replace(
-                    decision, id=records.add(self.store, record, config.log.keep_days)
-                )
-            kept = _to_remember(action, decision, facts, session.memory)
-            session.keep(
-                kept if keeps_content else with_cargo(kept, context), content=keeps_content
-            )
-        return decision
-
-    def _finish(
-        self, action: Action, decision: Decision, context: Context, shadow: bool
-    ) -> Decision:
-        if shadow or (action.session == PROBE_SESSION and not action.can_ask):
-            return _without_store(action, decision, shadow)
-        if not action.can_lift:
-            return replace(decision, lifts_prompt=False)
-        lifts = decision.verdict is Verdict.ALLOW and context.settings.config.auto_approve
-        if not lifts or self.registry.failed:
-            return decision
-        # What only a model vouches for may be outbound, which flagged text may have prompted.
-        # So may any MCP call, since its arguments go to a server.
-        maybe_outbound = decision.stage != "rules" or action.kind == "mcp"
-        if maybe_outbound and context.memory.recall("flagged") is not None:
-            return decision
-        return replace(decision, lifts_prompt=True)
+            return unsettled(action, failed(crash, decision), shadow=shadow)
 
     def _context(self, action: Action, session: Session) -> tuple[Context, Exception | None]:
         """The context, as far as it can be had, and what went wrong in getting it."""
@@ -305,33 +223,3 @@ class Pipeline:
         from guard_gateway.models.tier import ModelTier
 
         return ModelTier(self.folders, self.registry, self.store if self._record else None)
-
-
-def _without_store(action: Action, decision: Decision, shadow: bool) -> Decision:
-    """The last step for a decision that cannot be held."""
-    if shadow:
-        stage = "mode" if decision.verdict.stops else decision.stage
-        would = decision.would or decision.verdict
-        return replace(
-            decision, verdict=Verdict.DEFER, would=would, stage=stage, lifts_prompt=False
-        )
-    if decision.verdict is Verdict.ASK and not action.can_ask:
-        return replace(decision, verdict=Verdict.DENY)
-    return decision
-
-
-def _to_remember(
-    action: Action, decision: Decision, facts: tuple[Fact, ...], memory: Memory
-) -> list[Fact]:
-    if decision.verdict is Verdict.DENY:
-        return []
-    kept = [f for f in facts if decision.verdict is not Verdict.ASK or f.topic in _CAUTIOUS]
-    if action.kind == "shell" and any(f.topic == "written" and f.value for f in kept):
-        clean = cleaner_of(subject_of(action), decision.effects)
-        kept = [Fact(f.topic, f.key, clean(f.value)) if f.topic == "written" else f for f in kept]
-    if decision.verdict is Verdict.ASK or decision.stage == "approval":
-        kept.append(consent_fact(action, decision))
-    if action.session:
-        waiting = [f for f in facts if decision.verdict is Verdict.ASK and f.topic not in _CAUTIOUS]
-        kept += aftermath.expect(action, decision.effects, facts, waiting, memory)
-    return kept

@@ -6,10 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from guard_gateway.action import Action
 from guard_gateway.assessment import Context, find_effects
 from guard_gateway.config.errors import StoreError
-from guard_gateway.decision import Decision
 from guard_gateway.effects import Effect, Kind
 from guard_gateway.events import Result, Screened
 from guard_gateway.failure import LimitError, describe
@@ -27,15 +25,6 @@ if TYPE_CHECKING:
     from guard_gateway.models.tier import ModelTier
 
 _READ_ANYWAY = "The host cannot replace this result, so the agent read all of it, with a warning."
-
-
-def consent_fact(action: Action, decision: Decision) -> Fact:
-    """Remembers that a person was asked about a call, and whether about reading a secret."""
-    about_a_read = any(
-        each.verdict.stops and each.effect and each.effect.kind in (Kind.READ, Kind.REVEAL)
-        for each in decision.findings
-    )
-    return Fact("answer", call_key(action), f"{decision.id or ''}:{'read' * about_a_read}")
 
 
 def screen_and_record(

@@ -39,8 +39,8 @@ def settle(
         if not decision.verdict.stops and is_stuck(tally, action, decision, config.budget):
             stuck = settings.policy.finding("repeated-call", str(tally.repeats))
             decision = decision.with_finding(stuck) if stuck else decision
-    binding = _binding(action, fingerprint, decision)
     stopped = decision.approvable or _needs_strict(decision, config)
+    binding = _binding(action, fingerprint, decision) if stopped else ""
     if store and stopped and holds.spend(store, binding):
         decision = replace(decision, verdict=Verdict.ALLOW, stage="approval", lifts_prompt=True)
     # A model's denial is soft: no dialog opens for it, but a person can approve it.

@@ -36,7 +36,12 @@ class Referee:
     def __init__(self, pipeline: Pipeline, server: str) -> None:
         self._pipeline = pipeline
         self._base = Action(
-            kind="mcp", server=server, host="mcp", entry=PROXY, session=secrets.token_hex(8)
+            kind="mcp",
+            server=server,
+            host="mcp",
+            entry=PROXY,
+            session=secrets.token_hex(8),
+            env=dict(os.environ),
         )
         self._is_sandboxed = pipeline.folders.are_hidden
         if self._is_sandboxed:

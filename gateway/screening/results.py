@@ -56,7 +56,11 @@ def screen_result(
     found = Assessment()
     if is_screened(action, effects, config, scene):
         found = _assess_all(action, result.texts)
-        own = files and all(_is_own_instructions(file, instructions, scene) for file in files)
+        own = (
+            found.verdict != "pass"
+            and files
+            and all(_is_own_instructions(file, instructions, scene) for file in files)
+        )
         # Nobody who wrote their own instructions has a reason to make them invisible.
         if own and "hidden" not in found.kinds:
             found = Assessment()

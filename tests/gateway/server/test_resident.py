@@ -167,7 +167,7 @@ def test_a_server_killed_mid_call_still_gives_an_answer(world, stuck_call):
 def test_a_decision_that_is_late_asks(world, monkeypatch):
     done = threading.Event()
     monkeypatch.setattr("guard_gateway.assessment.analyse", lambda *_: done.wait())
-    monkeypatch.setattr("guard_gateway.pipeline.Pipeline._conclude", lambda _, a, d, *rest: d)
+    monkeypatch.setattr("guard_gateway.judging.Judging.conclude", lambda _, decision: decision)
     reply = direct.answer(world.folders, "claude", payload(world, ROUTINE), seconds=0.05)
     done.set()
     assert verdict_in(reply.stdout) == "ask"
