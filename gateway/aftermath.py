@@ -18,7 +18,7 @@ from guard_gateway.programs.ledger import OWN
 from guard_gateway.store.evidence import cleaner_of
 
 # Facts that only make guard more careful, and so are kept even if the call may not run.
-_CAUTIOUS = ("written", "derived")
+_CAUTIOUS = ("written", "awaited", "derived")
 _CHANGES_NO_FILE = frozenset({Kind.NOTHING, Kind.READ, Kind.REVEAL})
 _OF_A_TREE = frozenset({Trait.FOLDER, Trait.RECURSIVE})
 _NOT_FILLED = frozenset({Trait.ABSENT, Trait.NAMES, Trait.PERMISSIONS, Trait.FILTERED})

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from guard_gateway import aftermath
 from guard_gateway.action import Action
-from guard_gateway.assessment import Context, assess, find_effects
+from guard_gateway.assessment import Context, assess, find_effects, with_cargo
 from guard_gateway.decision import Decision, Finding, Verdict
 from guard_gateway.failure import failed
 from guard_gateway.identity import fingerprint
@@ -84,7 +84,9 @@ class Judging:
                 record = record_of(action, identity, decision, content, terms.started)
                 decision = replace(decision, id=records.add(store, record, config.log.keep_days))
             kept = aftermath.to_remember(action, decision, self._facts, self._session.memory)
-            self._session.keep(kept, content=keeps_content)
+            self._session.keep(
+                kept if keeps_content else with_cargo(kept, self._context), content=keeps_content
+            )
         return decision
 
     def _reviewed(self, decision: Decision) -> Decision:

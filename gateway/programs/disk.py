@@ -55,7 +55,8 @@ def has_wildcard(text: str) -> bool:
 
 def _alternatives(pattern: str) -> list[str]:
     """Plain globs for an extended one, such as `*.@(c|h)`. A repeat counts as one occurrence."""
-    done, pending = [], [pattern]
+    done: list[str] = []
+    pending = [pattern]
     for _ in range(32):
         if not pending:
             return done
