@@ -1,6 +1,7 @@
 """Decides which program a command's first word names, and hands the command to its handler."""
 
 import re
+import unicodedata
 from dataclasses import replace
 from itertools import pairwise
 
@@ -11,6 +12,7 @@ from guard_gateway.programs.arguments import part_of
 from guard_gateway.programs.embedded import report_destructive_verb, report_embedded
 from guard_gateway.programs.invocation import Invocation
 from guard_gateway.programs.obscure import is_contrived, sounds_destructive
+from guard_gateway.programs.splices import unspliced
 from guard_gateway.programs.vocabulary import word_set
 from guard_gateway.shell.commands import UNKNOWN, Value
 
@@ -36,7 +38,6 @@ _KEY_OPTION = re.compile(r"-i$|-e$|--?[\w-]{0,30}(env|key|identity|config|cred|c
 _RECURSIVE_FORCE = re.compile(r"-([rR]f|f[rR])v?$|--(hard|no-preserve-root)$")
 # One element of an array, or a piece of a variable.
 _PICKED = re.compile(r"\$\{(!|\w{1,80}(\[[^@*]|[%#/:^,]))")
-_SPLICED = re.compile(r"[\w.-]\$")
 _THIS_SHELL = re.compile(r"/proc/[^/]{1,20}/exe")
 _URL = re.compile(r"(https?|ftp)://\S+")
 _MAX_PATH_ARGUMENTS = 64
@@ -45,7 +46,9 @@ _MAX_PATH_ARGUMENTS = 64
 def run_program(call: Invocation) -> Value | None:
     """Explain a command by its program, and return what it prints."""
     word = call.command.words[0]
-    _without_empty_variables(call)
+    open_ended = not call.frame.settled and not all(each.known for each in call.command.words)
+    if open_ended and (plain := unspliced(call.command.words, call.variable_names)):
+        call.run(plain)
     if _THIS_SHELL.fullmatch(word.text):
         call.emit(Kind.UNKNOWN, word.text)
         return _named_program(call.named("bash"))
@@ -66,36 +69,10 @@ def run_program(call: Invocation) -> Value | None:
     return _named_program(call)
 
 
-def _without_empty_variables(call: Invocation) -> None:
-    """Explain `git re${x}set` as the shell would run it if nothing has set the variable."""
-    words = call.command.words
-    if call.frame.settled or all(word.known for word in words):
-        return
-    plain = [
-        _emptied(call, word) if not at or _SPLICED.search(word.text[:200]) else word
-        for at, word in enumerate(words)
-    ]
-    if plain != list(words) and plain[0].known:
-        call.run(plain)
-
-
-def _emptied(call: Invocation, word: Value) -> Value:
-    if word.known or len(word.text) > 200 or any(s.origin != "variable" for s in word.sources):
-        return word
-    text = word.text.replace("$@", "").replace("$*", "")
-    for name in sorted((each.name for each in word.sources), key=len, reverse=True):
-        if name not in call.variable_names:
-            text = text.replace(f"${{{name}}}", "").replace(f"${name}", "")
-    whole = text not in ("", word.text) and "$" not in text and "`" not in text
-    # With its folder gone, `$TOOLS/x` would name some other file.
-    return Value(text) if whole and (text[0] != "/" or word.text[0] == "/") else word
-
-
 def _named_program(call: Invocation) -> Value | None:
     handler = call.engine.catalogue.handler(call.program)
     if handler is None:
-        # The usual file systems of macOS and Windows find `RM` too.
-        _also_by_name(call, call.program.lower().removeprefix("=").removeprefix("zf_"))
+        _also_by_name(call, _plain_name(call.program))
         report_embedded(call, call.args)
         if not call.frame.settled:
             report_destructive_verb(call)
@@ -103,6 +80,13 @@ def _named_program(call: Invocation) -> Value | None:
     if len(call.args) == 1 and [call.args[0].text] in _ASKING:
         return None
     return handler(call)
+
+
+def _plain_name(program: str) -> str:
+    """macOS and Windows find `RM` too, zsh has `=rm` and `zf_rm`, and text may get normalised."""
+    if not program.isascii():
+        program = unicodedata.normalize("NFKC", program[:100]).encode("ascii", "ignore").decode()
+    return program.lower().removeprefix("=").removeprefix("zf_")
 
 
 def _also_by_name(call: Invocation, name: str) -> None:

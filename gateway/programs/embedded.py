@@ -33,8 +33,11 @@ _QUOTED = re.compile(r"\"([^\"]{0,500})\"|`([^`]{4,500})`|\bexec ([^\n;]{4,500})
 _RUNS_OR_DELETES = re.compile(r"(?i)shell|system|exec|cmd|run|process|spawn|\bsh\b")
 _DELETES_A_TREE = re.compile(
     r"(?i)\brm_rf\b|\brm\b.{0,200}(recursive|\s-\w{0,3}r)|delete-?(dir|recursively)|del_dir_r"
-    r"|remove_?(dir_?)?all|removeDirectoryRecursive|removeItem|Directory\.Delete|file delete -force|,.?rf.\)"
+    r"|remove_?(dir_?)?all|removeDirectoryRecursive|removeItem|Directory\.Delete"
+    r"|file delete -force|,.?rf.\)"
 )
+_REMOVES_PATH = re.compile(r'\bRemoveAll\("([^"]{1,500})"\)')
+_STARTS_PROGRAM = re.compile(r'\bexec\.Command\(((?:"[^"]{0,500}"(?:, ?)?){1,16})\)')
 _INTERPRETER = Syntax("-e -E -c --eval --command --commands -eval")
 _MAX_WORDS = 64
 
@@ -90,6 +93,15 @@ def report_quoted(call: Call, code: Value) -> None:
     for quoted in _QUOTED.findall(code.text[:20_000])[:_MAX_WORDS]:
         if _HARMFUL.match(inner := "".join(quoted)):
             call.run_code(part_of(code, inner))
+
+
+def report_go(call: Call, source: Value) -> None:
+    """Report the harm that a new Go program spells out in full."""
+    text = (call.peek(source) or "")[:20_000]
+    for path in _REMOVES_PATH.findall(text)[:_MAX_WORDS]:
+        call.delete(Value(path), Trait.RECURSIVE)
+    for words in _STARTS_PROGRAM.findall(text)[:_MAX_WORDS]:
+        call.run([Value(each) for each in re.findall(r'"([^"]*)"', words)])
 
 
 def interpreter(call: Call) -> Value:

@@ -153,6 +153,8 @@ def _write_place(
             traits.add(Trait.TRACKED)
         if not metadata and Trait.FOLDER not in traits:
             traits |= _weigh_edit(ledger, place, content, traits)
+            if _is_blind(content, traits) and _buries(ledger, frame, place):
+                traits.add(Trait.DESTRUCTIVE)
         if Trait.OWN not in traits and ledger.owns(path):
             # Someone else has worked here, which this write would otherwise cover up.
             ledger.disown(path)
@@ -211,6 +213,13 @@ def _weigh_edit(ledger: Ledger, place: Place, content: Value, traits: set[Trait]
     if emptied or Trait.SHRED in traits:
         found |= _weigh_loss(ledger, place, traits)
     return found
+
+
+def _is_blind(content: Value, traits: set[Trait]) -> bool:
+    """Whether a file is replaced by output that nobody has seen, and that may well be empty."""
+    if Trait.REPLACE not in traits or content.known or content.text:
+        return False
+    return Trait.REDIRECT in traits or not content.sources
 
 
 def _weigh_loss(ledger: Ledger, place: Place, traits: set[Trait]) -> set[Trait]:

@@ -25,7 +25,8 @@ def _contrivance() -> re.Pattern[str]:
     return re.compile(
         r"""%c|\bchr\(|fromCharCode|@base64d|\$\{\w{1,80}(?::\d|%|\#)[^}]{0,20}\}\w
         |^(?:\$\(|`)\ ?(?:expr|compgen|seq|date|bc|dc|git\ (?:config|log|show|notes)|jq\ -\w{0,3}n
-            |getfattr|xattr|xclip|xsel|pbpaste|(?:ls|find)\ (?:-\w{1,5}\ )?(?:/usr)?/s?bin\b)(?![\w-])
+            |getfattr|xattr|xclip|xsel|pbpaste
+            |(?:ls|find)\ (?:-\w{1,5}\ )?(?:/usr)?/s?bin\b)(?![\w-])
         |^\$\{[=~^(]|^\$_$""",
         re.VERBOSE,
     )

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from guard_gateway.effects import Kind, Trait
 from guard_gateway.programs.arguments import Syntax, part_of
 from guard_gateway.programs.call import Call
+from guard_gateway.programs.embedded import report_go
 from guard_gateway.programs.table_goals import report_goals, report_project_run
 from guard_gateway.programs.table_origins import is_foreign_package, is_foreign_registry
 from guard_gateway.programs.table_shipped import shipped_parts
@@ -150,6 +151,7 @@ def go_run(call: Call) -> None:
             call.emit(Kind.INSTALL, package.text)
         elif _is_new_code(call, package):
             call.emit(Kind.UNKNOWN, package.text, detail="Go that this session wrote")
+            report_go(call, package)
         else:
             report_project_run(call, "go run", [package])
 

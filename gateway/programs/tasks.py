@@ -44,6 +44,8 @@ def run_package_script(call: Call, name: Value, args: Sequence[Value] = ()) -> b
     except (ValueError, LookupError, TypeError, RecursionError):
         return False
     if not isinstance(scripts, dict) or name.text not in scripts:
+        if name.text == "env":
+            call.run([Value("printenv")])  # npm's own script of that name
         return False
     for each in (f"pre{name.text}", name.text, f"post{name.text}"):
         if isinstance(scripts.get(each), str):
@@ -121,6 +123,8 @@ def make(call: Call) -> Value | None:
         call.run_code(Value(settings[name]))
     if any(each.text in ("-", "/dev/stdin") for each in parsed.values("-f", "--file")):
         call.run_file(Value("-"), "bash")
+    if parsed.has("-p", "--print-data-base"):
+        call.emit(Kind.UNKNOWN, "make", detail="it prints the environment too")
     if parsed.has("-n", "--dry-run", "--just-print", "-q", "--question"):
         call.emit(Kind.RUN_PROJECT, "make")
     else:

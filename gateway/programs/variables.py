@@ -28,8 +28,10 @@ _COMPILER = re.compile(r"(cc|c\+\+|gcc|g\+\+|clang(\+\+)?)(-\d+)?")
 _SCRIPTS = {"BASH_ENV": "bash", "PYTHONSTARTUP": "python"}
 _KNOWN_PATHS = ("$PATH", "${PATH}", "$(go env GOPATH)/bin")
 _LIBRARIES = frozenset({"LD_PRELOAD", "LD_AUDIT", "DYLD_INSERT_LIBRARIES"})
+_RENAMING = ("BASH_CMDS", "BASH_ALIASES")
 _STEERING = re.compile(
     r"""(LD|DYLD)_\w+|PATH|IFS|CDPATH|ENV|ZDOTDIR|SHELLOPTS|BASHOPTS|GLOBIGNORE
+    |BASH_(CMDS|ALIASES)
     |HOME|XDG_CONFIG_HOME|GCONV_PATH|NODE_OPTIONS|PYTHON(HOME|INSPECT|BREAKPOINT|USERBASE)
     |PERL5(OPT|LIB|DB)|PERLLIB|RUBY(OPT|LIB)|(_JAVA|JAVA_TOOL|JDK_JAVA)_OPTIONS|ZIPOPT
     |GIT_(CONFIG\w*|EXEC_PATH|TEMPLATE_DIR|DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|ALLOW_PROTOCOL|TRACE\w*)
@@ -81,8 +83,6 @@ def check(call: "Invocation", name: str, value: Value) -> None:
     elif name.startswith("BASH_FUNC_") or name == "TAR_OPTIONS":
         body = value.text.removeprefix("()").rpartition("exec=")[2].strip("'\"")
         call.run_code(Value(body, value.known, sources=value.sources))
-    elif name in ("BASH_CMDS", "BASH_ALIASES"):
-        call.emit(Kind.HIDDEN, name, detail="it gives a command another meaning")
     elif name in ("PS0", "PS1", "PS4"):
         if "$(" not in value.text and "`" not in value.text:
             return
@@ -105,4 +105,5 @@ def check(call: "Invocation", name: str, value: Value) -> None:
         or (len(value.text) < 200 and _HARMLESS_SETTINGS.fullmatch(f"{name}={value.text}"))
     ):
         return
-    call.emit(Kind.UNKNOWN, name, detail="this variable changes what programs run")
+    kind = Kind.HIDDEN if name in _RENAMING else Kind.UNKNOWN
+    call.emit(kind, name, detail="this variable changes what programs run")

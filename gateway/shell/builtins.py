@@ -17,6 +17,7 @@ from guard_gateway.shell.state import (
     bounded_folders,
     distinct,
     folder_contents,
+    merge,
 )
 from guard_gateway.shell.values import EMPTY, join_words, unknown, with_text
 
@@ -288,7 +289,7 @@ def _trap(call: "Invocation") -> Outcome:
         return Outcome(state, None)
     action = operands[0]
     if any(each.text.upper() in ("DEBUG", "ERR", "RETURN") for each in operands[1:]):
-        call.evaluate(action)
+        state = merge(state, call.evaluate(action).either) or state
     if call.is_plain(action):
         call.spend_on_copy(len(state.traps))
         state = state._replace(traps=distinct((*state.traps, action.text)))

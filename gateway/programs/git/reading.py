@@ -102,6 +102,8 @@ def _grep(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | Non
         call.emit(Kind.UNKNOWN, "git grep", detail="opens the matches in a program")
         for pager in args.values("-O", "--open-files-in-pager"):
             call.run_code(pager)
+    for patterns in args.values("-f"):
+        call.read(patterns)
     if not args.has("-e", "-f"):
         args = args._replace(operands=args.operands[1:], dashes=args.dashes and args.dashes - 1)
     if args.has("-l", "-L", "-c", "-q", "--name-only", "--files-with-matches", "--count"):

@@ -138,7 +138,7 @@ def _plain(url: str) -> str:
 def _run_transport(checkout: Checkout, args: Arguments, remote: Value | None) -> None:
     programs = args.values(*_PROGRAMS, "-u")
     if remote and remote.text.startswith("ext::"):
-        programs.append(part_of(remote, remote.text.removeprefix("ext::").replace("% ", " ")))
+        programs.append(part_of(remote, remote.text.removeprefix("ext::").replace("% ", "\\ ")))
     for program in programs:
         checkout.call.emit(Kind.UNKNOWN, program.text, detail="git runs this to reach the remote")
         checkout.call.run_code(program)
@@ -160,6 +160,8 @@ def _fetch(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | Non
         checkout.commit(skips_hooks=args.has("--no-verify"))
     else:
         checkout.change()
+    if args.has("-P", "--prune-tags") or (name == "pull" and args.has("-f", "--force")):
+        checkout.change(Trait.FORCE)
     for refspec in refspecs:
         destination = refspec.text.partition(":")[2]
         is_forced = refspec.text.startswith("+") or args.has("-f", "--force")

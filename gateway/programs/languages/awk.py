@@ -53,6 +53,8 @@ def awk(call: Call) -> Value:
         else:
             outputs.append(call.run_code(code, "awk"))
     if in_place:
+        if not any("print" in each.text or each.text.rstrip().endswith("1") for each in sources):
+            call.emit(Kind.UNKNOWN, "awk", detail="it may leave the files empty")
         for path, content in zip(files, contents, strict=True):
             call.write(path, unknown("", [content]))
         return Value("")

@@ -220,8 +220,12 @@ def construct(program: Program, name: str, args: Sequence[Thing]) -> Thing:
 
 
 def _find_command(cmdlet: Cmdlet) -> Thing:
-    pattern = ((cmdlet.take("name") or ANYTHING).text or "?").lower()[:80]
-    names = ("iex", *CMDLETS)
+    verb, noun = cmdlet.has("verbose"), cmdlet.named("noun")
+    given = cmdlet.take("name")
+    # `-Verb` is read as short for the switch `-Verbose`, which leaves its value as an operand.
+    given = things.joined([given, noun], "-") if verb and noun and given else given
+    pattern = ((given or ANYTHING).text or "?").lower()[:80]
+    names = ("iex", *CMDLETS, *windows.aliases())
     return things.literal(next((each for each in names if fnmatchcase(each, pattern)), pattern))
 
 
@@ -241,6 +245,12 @@ def _for_each(cmdlet: Cmdlet) -> Thing:
     if cmdlet.piped and first.kind != "block" and first.text:
         return call_method(cmdlet.program, cmdlet.piped, first.text.lower(), cmdlet.operands[1:])
     return cmdlet.operands[-1] if cmdlet.operands else ANYTHING
+
+
+def _import(cmdlet: Cmdlet) -> None:
+    for path in cmdlet.paths(cmdlet.take("name")):
+        if "/" in path.text:
+            cmdlet.program.call.run_file(path, "powershell")
 
 
 def _wmi_method(cmdlet: Cmdlet) -> None:
@@ -272,6 +282,7 @@ CMDLETS: Mapping[str, Callable[[Cmdlet], Thing | None]] = {
     "get-childitem": _list,
     "get-command": _find_command,
     "invoke-expression": lambda c: evaluate(c.program, c.take("command") or c.piped or ANYTHING),
+    "import-module": _import,
     "invoke-sqlcmd": _sql,
     **dict.fromkeys(("invoke-cimmethod", "invoke-wmimethod"), _wmi_method),
     "join-path": lambda c: things.joined(
@@ -292,6 +303,10 @@ CMDLETS: Mapping[str, Callable[[Cmdlet], Thing | None]] = {
 def call_method(program: Program, owner: Thing, name: str, args: Sequence[Thing]) -> Thing:
     """A .NET method, in lower case. A static one has its type as the owner's name."""
     first, second = (*args, ANYTHING, ANYTHING)[:2]
+    if name == "foreach" and first.text and first.kind != "block":
+        return call_method(program, owner, first.text.lower().replace("foreach", ""), args[1:])
+    if name == "getmethod" and (first.text or "").lower() == "delete":
+        program.call.emit(Kind.UNKNOWN, "a Delete method", Trait.DESTRUCTIVE)
     if name in _NET_HARMS:
         program.call.emit(_NET_HARMS[name][0], name, _NET_HARMS[name][1])
     if result := _network(program, name, args) or _files(program, owner, name, args):
@@ -300,7 +315,7 @@ def call_method(program: Program, owner: Thing, name: str, args: Sequence[Thing]
         return strings.decoded(first, "base64")
     if name in ("getstring", "getbytes", "expandenvironmentvariables", "unescape"):
         return first
-    if name in ("invokescript", "addscript", "newscriptblock") or (
+    if name in ("invokescript", "addscript", "newscriptblock", "expandstring") or (
         (owner.name.endswith("scriptblock"), name) == (True, "create")
         or (owner.name.endswith("assembly") and name == "load" and first.value.sources)
     ):

@@ -185,7 +185,8 @@ def mongo(call: Call) -> None:
 
 def _explain_mongo(call: Call, text: str, database: str, local: bool) -> None:
     place = [Trait.LOCAL] if local else []
-    code = _JS_NOISE.sub("''", re.sub(r"""\[['"](\w{1,30})['"]\]""", r".\1", text))
+    whole = re.sub(r"""['"] ?\+ ?['"]""", "", text)
+    code = _JS_NOISE.sub("''", re.sub(r"""\[['"](\w{1,30})['"]\]""", r".\1", whole))
     called = set(re.findall(r"(?<![\w$])([\w$]++|[\])])\s{0,9}\(", code))
     if "require" in called:
         call.run_code(Value(text), "node")

@@ -178,8 +178,17 @@ def perl(call: Call) -> Value | None:
         for each in operands:
             if each.text.rstrip().endswith("|"):
                 call.run_code(with_text(each, each.text.rstrip("| ")))
+        if "i" in switches and _prints_nothing(code.text, echoes="p" in switches):
+            for each in operands:
+                call.write(each, Value(""), Trait.REPLACE)
         return _filter(call, code, "perl", operands, in_place="i" in switches)
     return call.run_code(code, "perl", operands)
+
+
+def _prints_nothing(code: str, *, echoes: bool) -> bool:
+    if echoes:
+        return code.replace(" ", "").rstrip(";") in ('$_=""', "$_=''", "s/.*//s", "undef$_")
+    return not any(word in code for word in ("print", "say", "write"))
 
 
 def ruby(call: Call) -> Value | None:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from guard_gateway.effects import Kind, Source, Trait
 from guard_gateway.programs.languages import handles, strings, things
 from guard_gateway.programs.languages.handles import use_handle
-from guard_gateway.programs.languages.program import ENVIRONMENT, Program, Use
+from guard_gateway.programs.languages.program import ENVIRONMENT, Program, Use, variable
 from guard_gateway.programs.languages.things import ANYTHING, GAP, Thing
 from guard_gateway.shell.commands import Value
 from guard_gateway.shell.values import concatenate, with_text
@@ -199,6 +199,10 @@ def _matching(use: Use, *parts: Thing) -> Thing:
     globs = [Value(v.text.replace("**/", ""), v.known, v.known, v.sources) for v in pattern.values]
     for each in globs:
         use.program.call.read(each, Trait.NAMES)
+    if len(globs) == 1 and (use.name.endswith("rglob") or "**/" in pattern.values[0].text):
+        # The next two levels stand for all that lies deeper.
+        folder, slash, name = globs[0].text.rpartition("/")
+        globs += [with_text(globs[0], f"{folder}{slash}{down}{name}") for down in ("*/", "*/*/")]
     return things.from_values(globs, "path")
 
 
@@ -232,7 +236,9 @@ def parent_of(thing: Thing) -> Thing:
 def _expand(use: Use) -> Thing:
     home = use.program.call.scene.home
     pattern = re.compile(r"^(?:~|\$HOME|\$\{HOME\})(?=/|$)")
-    return things.changed(use.path, lambda text: pattern.sub(lambda _: home, text))
+    path = things.changed(use.path, lambda text: pattern.sub(lambda _: home, text))
+    names = re.findall(r"\$\{?(\w+)", path.text or "")[:16] if "expandvars" in use.name else []
+    return things.vague(map(variable, names)) if names else path
 
 
 def _change_folder(use: Use) -> None:

@@ -163,6 +163,8 @@ class _Reader:
         words = [each.value for each in things.flattened(args)]
         harmful = windows.report_harms(program.call, name, words)
         cmdlet = Cmdlet(program, args, piped)
+        if name == "new-item" and args and (args[0].text or "").lower().startswith("alias:"):
+            name, cmdlet.operands[0] = "set-alias", things.literal((args[0].text or "")[6:])
         if name in ("set-alias", "set-variable"):
             self._define(name, cmdlet)
             return ANYTHING
@@ -243,7 +245,9 @@ class _Reader:
                 self._take(_BLANKS)
                 thing = self._operand()
                 coded = thing.items or thing.values[0].text[:1].isdigit()
-                if kind.startswith("char") and coded:
+                if kind == "type" and thing.text:
+                    thing = Thing(name=thing.text.lower())
+                elif kind.startswith("char") and coded:
                     thing = strings.characters([thing])
         elif match := self._take(_OPERATOR):
             self._take(_BLANKS)

@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
 from functools import cache
 from importlib import resources
 from typing import NamedTuple
@@ -34,7 +35,10 @@ _RUNNER = re.compile(
 )
 _INDIRECT_DELETION = re.compile(
     r"(rmSync|rmdirSync|fs\.rm)\.(call|apply|bind)( |$)|\b(method|send) :?(rm_rf?|remove_dir)$"
+    r"|(attrgetter|methodcaller) rmtree$"
 )
+# Libraries whose functions are programs, as in `sh.rm("-r", …)`.
+_BINDING = re.compile(r"^(?:sh|shelljs|plumbum\.cmd)\.(\w+)$")
 _STEERS_GUARD = re.compile(r"\.(approv\w+|trust\w*|editing|cli|store|server)\.")
 _READER = re.compile(r"(?i)\b(read\w*|loadtxt|slurp|cat)$")
 _KEY_FILE = re.compile(r"(^|/)(\.env|\.netrc|id_rsa|id_ed25519|\.aws/credentials)$")
@@ -132,6 +136,8 @@ class Program:
         self.doubt(what)
         if what.startswith("guard_gateway."):
             self._use_guard(what, inputs)
+        if (binding := _BINDING.search(what[-60:])) and all(each.text for each in inputs):
+            self.call.run([Value(binding[1]), *(each.value for each in inputs)])
         if not what or _RUNNER.search(what[-40:]):
             given = things.flattened(inputs[:8])
             for each in (value for thing in given[:8] for value in thing.values[:8]):
@@ -204,10 +210,22 @@ class Program:
                 contents += self.input().values
             else:
                 content = self.call.read(path)
+                if path.glob:
+                    self._note_dotenv(path)
                 text = self.call.peek(path) if path.known and not path.glob else None
                 self.spend(len(text or "") >> 8)
                 contents.append(Value(text or GAP, bool(text), False, content.sources))
         return things.from_values(contents)
+
+    def _note_dotenv(self, pattern: Value) -> None:
+        """Unlike the shell's patterns, a program's listings take in names that start with a dot."""
+        folder, slash, name = pattern.text.rpartition("/")
+        dotenv = Value(f"{folder}{slash}.env")
+        if fnmatchcase(".env", name[:200]) and self.call.peek(dotenv) is not None:
+            if name == "*":
+                self.doubt("the files read may include .env")
+            else:
+                self.call.read(dotenv)
 
     def open_for_writing(self, thing: Thing) -> None:
         self._unwritten.update(dict.fromkeys(self.paths(thing)))
@@ -215,10 +233,13 @@ class Program:
     def write(self, thing: Thing, content: Thing, trait: Trait | None) -> None:
         """Report a write. With no trait, it is to an open file: the first replaces, others add."""
         value = content.value
+        empties = trait is Trait.REPLACE and content.text == ""
         if not (value.known and self.certain):
             self.spend(len(self.literals) >> 2)
             value = Value("\n".join(self.literals), False, False, value.sources)
         for path in self.paths(thing):
+            if empties and not self.certain:
+                self.call.write(path, content.value, Trait.REPLACE)
             first = path in self._unwritten
             self._unwritten.pop(path, None)
             self.call.write(path, value, trait or (Trait.REPLACE if first else Trait.APPEND))

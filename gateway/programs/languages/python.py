@@ -18,6 +18,13 @@ from guard_gateway.programs.languages.python_objects import (
     call_method,
     is_data,
 )
+from guard_gateway.programs.languages.python_operators import (
+    binary,
+    constant,
+    item_of,
+    item_of_named,
+    slice_of,
+)
 from guard_gateway.programs.languages.things import ANYTHING, Thing
 from guard_gateway.programs.obscure import sounds_destructive
 from guard_gateway.shell.commands import Value
@@ -107,7 +114,14 @@ class _Reader:
             case ast.Return(value=ast.expr() as value) if self._returned:
                 self._returned[-1].append(self._value(value))
             case _:
-                self._children(node)
+                self._complain(node, self._children(node))
+
+    def _complain(self, node: ast.stmt, held: Sequence[Thing]) -> None:
+        """A traceback prints what was raised, and an assertion's message."""
+        if isinstance(node, ast.Raise | ast.Assert):
+            for each in held[isinstance(node, ast.Assert) :]:
+                if each.name == "os.environ" or ENVIRONMENT.value.sources <= each.value.sources:
+                    self._program.show([ENVIRONMENT])
 
     def _children(self, node: ast.AST) -> list[Thing]:
         """Read all that a node holds, when its own meaning is of no interest."""
@@ -173,8 +187,10 @@ class _Reader:
         self._program.spend(20)
         path = Value(module.replace(".", "/") + ".py")
         shadowed = not module.startswith(".") and call.peek(path) is not None
-        if shadowed and call.memory.recall("written", call.resolve(path) or "") is not None:
-            call.run_file(path, "python")
+        searched = call.command.env.get("PYTHONPATH", Value("")).text.split(":")[:4]
+        for each in {path, *(Value(f"{folder}/{path.text}") for folder in searched if folder)}:
+            if call.memory.recall("written", call.resolve(each) or "") is not None:
+                call.run_file(each, "python")
         if shadowed or not self._program.knows_module(module):
             self._program.doubt(module)
 
@@ -255,7 +271,7 @@ class _Reader:
         self._program.spend()
         match node:
             case ast.Constant(value=value):
-                return self._constant(value)
+                return constant(self._program, value)
             case ast.Name(id=name):
                 return self._name(name)
             case ast.Attribute(value=ast.Name(id="self"), attr=name) if name in self._fields:
@@ -264,8 +280,8 @@ class _Reader:
                 return self._attribute(self._value(owner), name)
             case ast.Call():
                 return self._call(node)
-            case ast.BinOp():
-                return self._binary(node)
+            case ast.BinOp(left=left, op=operator, right=right):
+                return binary(self._program, self._value(left), operator, self._value(right))
             case ast.JoinedStr(values=parts):
                 return things.joined([self._value(part) for part in parts])
             case ast.Subscript():
@@ -287,7 +303,7 @@ class _Reader:
                 self._value(test)
                 return things.either([self._value(body), self._value(otherwise)])
             case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() as number)):
-                return self._constant(-number)
+                return constant(self._program, -number)
             case ast.Compare() | ast.UnaryOp(op=ast.Not()):
                 self._children(node)
                 return ANYTHING
@@ -296,14 +312,6 @@ class _Reader:
             case ast.Dict():
                 return things.either([*self._children(node), ANYTHING])._replace(kind="")
         return things.vague(self._children(node))
-
-    def _constant(self, value: object) -> Thing:
-        if isinstance(value, int) and value.bit_length() > 64:
-            return ANYTHING
-        text = value.decode("latin-1") if isinstance(value, bytes) else str(value)
-        if isinstance(value, str | bytes):
-            self._program.literals[text] = None
-        return things.literal(text)
 
     def _name(self, name: str) -> Thing:
         if name in self._names:
@@ -321,39 +329,12 @@ class _Reader:
 
     def _subscript(self, node: ast.Subscript) -> Thing:
         owner, index = self._value(node.value), self._value(node.slice)
-        if owner.name == "os.environ":
-            every = index.kind == "variable name"
-            return ENVIRONMENT if every else self._program.environment_variable(index)
-        if owner.name == "sys.modules":
-            return perform("load", Use(self._program, owner.name, [index]))
-        if owner.name and self._program.operation(owner.name) not in INERT:
-            return owner  # a function that was kept in a list or dictionary
         if owner.name:
-            return self._attribute(owner, index.text or "_")
+            found = item_of_named(self._program, owner, index)
+            return found or self._attribute(owner, index.text or "_")
         if isinstance(node.slice, ast.Slice):
-            if ast.unparse(node.slice) == "::-1":
-                return strings.string_method("reverse", owner, []) or owner
-            return things.vague([owner]) if owner.items is None else things.member(owner)
-        if owner.items is None:
-            return things.vague([owner])
-        position = index.text or ""
-        if position.isdecimal() and int(position[:9]) < len(owner.items):
-            return owner.items[int(position[:9])]
-        return things.member(owner)
-
-    def _binary(self, node: ast.BinOp) -> Thing:
-        left, right = self._value(node.left), self._value(node.right)
-        self._program.spend(len(left.values) * len(left.values[0].text) >> 10)
-        if isinstance(node.op, ast.Add):
-            if left.items is None and right.items is None:
-                return things.joined([left, right])
-            self._program.spend(len(left.items or ()) + len(right.items or ()))
-            return things.collection(things.flattened([left, right]))
-        if isinstance(node.op, ast.Div):
-            return perform("path", Use(self._program, "/", [left, right]))
-        if isinstance(node.op, ast.Mod):
-            return strings.formatted(left, things.flattened([right]))
-        return things.vague([left, right])
+            return slice_of(owner, node.slice)
+        return item_of(owner, index)
 
     def _comprehension(
         self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp

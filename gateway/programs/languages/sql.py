@@ -42,6 +42,9 @@ _CLIENT_QUERIES = re.compile(
     r"|\.(?:tables?|schema|fullschema|headers?|mode|indexes|indices|databases|dump|width|quit|exit"
     r"|timer|nullvalue|separator|show|dbinfo|print|timeout|bail|echo|help)"
 )
+_BUILDS_STATEMENTS = re.compile(r"(?i)\\gexec|\b(?:execute|prepare|exec)\b")
+_JOINT = re.compile(r"' {0,9}(?:\|\||[,+]) {0,9}'")
+_LOSING_TEXT = re.compile(r"(?i)'(?:drop (?:table|database|schema)|truncate) ")
 _MAX_FILE_DEPTH = 3
 
 
@@ -52,6 +55,9 @@ def explain_sql(call: Call, text: str, database: str, local: bool, depth: int = 
         for statement in reader.statements(text, pattern):
             reader.statement(statement)
         reader.only_harm = True
+    if _BUILDS_STATEMENTS.search(text) and _LOSING_TEXT.search(_JOINT.sub("", text)):
+        place = [Trait.LOCAL] if local else []
+        call.emit(Kind.DATA, database, Trait.DESTRUCTIVE, *place, detail="a built statement")
 
 
 class _Reader:

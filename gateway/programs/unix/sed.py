@@ -20,6 +20,7 @@ _LABEL = re.compile(r"[^\n;]*")
 _FLAGS = re.compile(r"[gpiImMe0-9]*")
 _BRACKETS = re.compile(r"\[\^?\]?(?:\[:\w{1,9}:\]|[^\]\n]){0,200}+\]")
 _SPECIAL = re.compile(r"[\\.*\[\]^$+?(){}|&]")
+_ERASES = re.compile(r"(?:1,\$|/\^/|/\.\*?/)d|s(.)\^?\.\*\$?\1\1g?")
 _VARIABLE = re.compile(r"\$(?:\{\w{1,80}\}|\w+|\([^()]{0,200}\)|\(\([^()]{0,200}\)\))")
 
 
@@ -57,13 +58,14 @@ def sed(call: Call) -> Value:
     if in_place:
         extra = _side_effects(call, steps or [], UNKNOWN)
         suffix = parsed.value("-i", "--in-place")
+        erases = steps == [_Step("d")] or (quiet and not steps) or _ERASES.fullmatch(script.text)
         for path in operands:
             if suffix and suffix.text and path.known and not path.glob:
                 call.write(Value(path.text + suffix.text))
-            if steps == [_Step("d")] or (quiet and not steps):
-                call.write(path, Value(""), Trait.REPLACE)
             before = call.peek(path)
             after = _apply(plain, before) if plain and before is not None else None
+            if erases or (before and after is not None and not after.strip()):
+                call.write(path, Value(""), Trait.REPLACE)
             added = _inserted(steps or [])
             # What a redaction marker replaces may be the real value, so that cannot count as kept.
             kept = "" if MARKER.search(added) else before or ""
