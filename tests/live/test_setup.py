@@ -1,8 +1,11 @@
-"""The guided setup, in a real terminal of 80 columns."""
+"""The guided setup, in a real terminal of 80 columns, and the upgrade."""
 
+import os
 import re
 import tomllib
+import zipfile
 
+from support.installation import build_wheel, copy_sources
 from support.terminal import Terminal
 
 
@@ -28,3 +31,16 @@ def test_a_newcomer_answers_a_few_questions(user, world):
     config = tomllib.loads(world.folders.config_file.read_text())
     assert config == {"auto_approve": True, "on_ask": "deny"}
     assert not (world.home / ".local/bin").exists()
+
+
+def test_an_upgrade_from_the_same_clone_leaves_nothing_stale(tmp_path):
+    sources = copy_sources(tmp_path / "sources")
+    table, module = sources / "config/programs/retired.toml", sources / "gateway/limits.py"
+    table.touch()
+    build_wheel(tmp_path / "old", sources)
+    table.unlink()
+    module.write_text("NEW = 1\n")
+    os.utime(module, (10**9, 10**9))  # As an unpacked archive dates it.
+    with zipfile.ZipFile(build_wheel(tmp_path / "new", sources)) as wheel:
+        assert "guard_gateway/config/programs/retired.toml" not in wheel.namelist()
+        assert wheel.read("guard_gateway/limits.py") == b"NEW = 1\n"

@@ -16,7 +16,7 @@ from pathlib import Path
 from support.tools import OUTSIDE_ENV, cached, run
 
 CHECKOUT = Path(__file__).resolve().parents[2]
-SOURCES = ("pyproject.toml", "README.md", "LICENSE", "gateway", "adapters", "config")
+SOURCES = ("pyproject.toml", "setup.py", "README.md", "LICENSE", "gateway", "adapters", "config")
 VENV = ".local/share/guard/venv"
 
 
@@ -63,8 +63,8 @@ def dependencies_venv():
     return cached(f"dependencies-{digest[:12]}", fill)
 
 
-def build_wheel(folder):
-    sources = copy_sources(folder / "sources")
+def build_wheel(folder, sources=None):
+    sources = sources or copy_sources(folder / "sources")
     pip = dependencies_venv() / "bin/pip"
     run(pip, "wheel", "-q", "--no-deps", "--no-build-isolation", "-w", folder, sources)
     return next(folder.glob("*.whl"))
