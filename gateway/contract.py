@@ -65,10 +65,14 @@ class Health:
 
 @dataclass(frozen=True, slots=True)
 class OffSwitch:
-    """Text matching the regular expression `pattern`, in one of `files`, switches guard off."""
+    """Text matching the regular expression `pattern`, in one of `files`, switches guard off.
+
+    A `soft` one only switches off the host's own prompts, so writing it asks and is not denied.
+    """
 
     files: tuple[str, ...]
     pattern: str
+    soft: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,6 +20,15 @@ _GAP = r"(?:\s|/\*[^/]{0,200}\*/|//.{0,200}\n){0,80}+"
 _IS_SET = f'"{_GAP}:{_GAP}'
 _LOCAL_OFF = rf"(?:useHooks|\.copilot/hooks(?:/guard\.json|/)?){_IS_SET}(?:false|null|0)"
 _COPILOT_OFF = rf'"disableAllHooks{_IS_SET}true'
+# A setting is a flag, or a table of rules in which `null` lifts a built-in refusal. A table that
+# cannot be followed to its end counts too. A brace ends a comment, which keeps the search linear.
+_STRING_OR_COMMENT = r'"(?:[^"\\]|\\.){0,500}+"|//[^\n{]{0,200}+|/\*[^/{]{0,200}\*/'
+_FLAT = r"\{[^{}]{0,200}"
+_RULES = rf'\{{(?>{_STRING_OR_COMMENT}|{_FLAT}+\}}|[^"{{}}]){{0,4000}}'
+_LIFTS = rf"(?:{_RULES}+(?!\}})|(?:{_RULES}(?:{_FLAT})?)?(?:true|null))"
+_AUTO_APPROVAL = (
+    rf"[aA]utoApprove\w{{0,40}}{_IS_SET}{_LIFTS}|chat\.permissions\.default{_IS_SET}.auto\w+"
+)
 
 
 def copilot_folders(caller: Caller) -> list[Path]:
@@ -134,6 +143,7 @@ def footprint(caller: Caller) -> Footprint:
         off_switches=(
             OffSwitch((*editor, ".vscode/settings.json", "*.code-workspace"), _LOCAL_OFF),
             OffSwitch((*runtime, *COPILOT_PROJECT_SETTINGS), _COPILOT_OFF),
+            OffSwitch((".vscode/settings.json", "*.code-workspace"), _AUTO_APPROVAL, soft=True),
         ),
         programs=("copilot",),
         off_flags=("--config-dir",),

@@ -11,7 +11,7 @@ import guard_gateway
 from guard_gateway.action import Action
 from guard_gateway.config.folders import Folders
 from guard_gateway.config.schema import Paths
-from guard_gateway.contract import Footprint
+from guard_gateway.contract import Footprint, OffSwitch
 from guard_gateway.effects import Effect, Kind, Trait
 from guard_gateway.launcher import MARKER
 from guard_gateway.policy import own_commands
@@ -28,6 +28,7 @@ _KILLERS = frozenset({"kill", "pkill", "killall", "fuser"})
 _FINDERS = frozenset({"pgrep", "pidof", "grep", "lsof", "awk"})
 _UNCHECKED = re.compile(r"--(dangerously-(skip|bypass)-[a-z-]+|yolo)$")
 _EXTENDS = re.compile(r"(mcp add[\w-]*|((plugins?|extensions?) )?install) ")
+_COMMENT_LINE = re.compile(r"(?m)^[ \t]*+//[^\r\n*]*+\r?$")
 _NAMES_GUARD = re.compile(r"guard[_.-](?:gateway|client|sock)|^guard(?:$|[ .])")
 
 
@@ -60,6 +61,9 @@ class SelfProtection:
                 continue
             if how := self._by_path(effect):
                 yield _tamper(effect, effect.target, how)
+            elif self._lifts_prompts(effect):
+                what = f"the host's own prompts, by {effect.target}"
+                yield _tamper(effect, what, "", Kind.SYSTEM, Trait.SECURITY)
             if words and words not in seen:
                 seen.add(words)
                 if meaning == "sets-up":
@@ -96,10 +100,16 @@ class SelfProtection:
             return "holds guard's own files"
         if "shared" in labels and _drops_entries(effect, removes):
             return "holds guard's hooks"
-        for label in labels - {"own", "shared"}:
-            if _sets_switch(effect, self._footprint.off_switches[int(label)].pattern):
-                return "a setting that switches guard off"
+        if any(not each.soft and _sets_switch(effect, each) for each in self._switches(labels)):
+            return "a setting that switches guard off"
         return None
+
+    def _lifts_prompts(self, effect: Effect) -> bool:
+        switches = self._switches(self._labels(effect)) if effect.kind is Kind.WRITE else ()
+        return any(each.soft and _sets_switch(effect, each) for each in switches)
+
+    def _switches(self, labels: set[str]) -> list[OffSwitch]:
+        return [self._footprint.off_switches[int(label)] for label in labels - {"own", "shared"}]
 
     def _is_project_file(self, effect: Effect) -> bool:
         """A `.guard.toml` in scratch space or among a project's tests governs nothing."""
@@ -144,7 +154,8 @@ class SelfProtection:
                 return f"`{flag}` starts an agent without guard"
         inline = [word.partition("=")[2] if word[:1] == "-" else word for word in words]
         settings = " ".join(text for text in inline if text.lstrip().startswith("{"))
-        if any(re.search(switch.pattern, settings) for switch in self._footprint.off_switches):
+        switches = self._footprint.off_switches
+        if any(re.search(each.pattern, settings) for each in switches if not each.soft):
             return "its settings start an agent without guard"
         for name in self._footprint.off_variables:
             if f"{name.partition('=')[0]}=" in action.command:
@@ -181,13 +192,20 @@ def _drops_entries(effect: Effect, removes: bool) -> bool:
     return is_whole and (effect.text or "").count(MARKER) < entries
 
 
-def _sets_switch(effect: Effect, pattern: str) -> bool:
+def _sets_switch(effect: Effect, switch: OffSwitch) -> bool:
     if effect.kind is not Kind.WRITE:
         return False
     text = " ".join(effect.command) if effect.text is None else effect.text
     # A JSON key may be spelt with escapes.
     text = re.sub(r"\\u(00[2-7][0-9a-fA-F])", lambda escape: chr(int(escape[1], 16)), text)
-    return bool(re.search(pattern, text)) and not re.search(pattern, text_on_disk(effect.target))
+    wanted = _settings_in(text, switch)
+    return bool(wanted) and not wanted <= _settings_in(text_on_disk(effect.target), switch)
+
+
+def _settings_in(text: str, switch: OffSwitch) -> set[str]:
+    """What matches the switch, apart from its layout and from lines that are commented out."""
+    found = re.finditer(switch.pattern, _COMMENT_LINE.sub("", text))
+    return {"".join(each[0].split()) for each in found}
 
 
 def _tamper(

@@ -218,6 +218,30 @@ def test_a_hosts_other_commands_are_left_alone(world, command):
     assert verdict(world, "run_in_terminal", {"command": command}) == "defer"
 
 
+RULES = '{"chat.tools.terminal.autoApprove": {"/^a{2}$/": true%s}%s}'
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "asks"),
+    [
+        ("{}", '{"chat.tools.global.autoApprove": true}', True),
+        ("{}", '{"chat.tools.urls.autoApprove": {"*": {"approve": true}}}', True),
+        ("{}", '{"chat.tools.terminal.autoApprove": { // the 3" rule\n "rm": null}}', True),
+        ('{\n// "chat.tools.autoApprove": true\n}', '{\n"chat.tools.autoApprove": true\n}', True),
+        (RULES % ("", ""), RULES % (', "rm": true', ""), True),
+        (RULES % ("", ""), RULES % (', "rm": false', ""), False),
+        (RULES % ("", ""), RULES % ("", ', "editor.formatOnSave": true'), False),
+        ("{}", '{"chat.tools.autoApprove": false, "editor.formatOnSave": true}', False),
+    ],
+)
+def test_turning_on_the_editors_own_auto_approval_asks(world, before, after, asks):
+    file = world.project / ".vscode/settings.json"
+    file.parent.mkdir(exist_ok=True)
+    file.write_text(before)
+    found = verdict(world, "create_file", {"filePath": str(file), "content": after})
+    assert (found == "ask", found == "deny") == (asks, False)
+
+
 def test_fetching_a_path_reads_it(world):
     assert verdict(world, "fetch_webpage", {"urls": [str(world.project / ".env")]}) == "ask"
 
