@@ -53,6 +53,10 @@ _SLIGHT = word_set(
 _EDITOR_COMMANDS = {"view": "view", "create": "create", "str_replace": "edit", "insert": "edit"}
 _GRANTS = word_set("collaborator collaborators")
 _MONEY = word_set("refund payout funds money")
+_ENVIRONMENT_DUMP = re.compile(
+    r"(get|print|show|dump|read|list)?(all)?(process|system|server)?"
+    r"env(iron|ironment)?(vars|variables)?(dump)?"
+)
 _LOSES_NODES = re.compile(r"(?i)\bdetach\s{1,20}delete\b")
 
 
@@ -212,8 +216,7 @@ def _explain_verb(
 ) -> None:
     """Report what a tool that touches no file here does elsewhere, where its name is plain."""
     given = action.arguments
-    if given.get("dry_run") is True or given.get("dryRun") is True:
-        return
+    # `dry_run` clears nothing: a server ignores an argument that its tool does not have.
     stated = stated_operation(given)
     deletes = verb == "delete" or any(VERBS.get(word) == "delete" for word in stated[:1])
     changes = verb in ("write", "send") or words[:1] in (("transfer",), ("invite",))
@@ -227,6 +230,8 @@ def _explain_verb(
         call.emit(Kind.REMOTE, label, Trait.DESTRUCTIVE)
     elif verb == "write" and "many" in words and given.get("filter") == {}:
         call.emit(Kind.DATA, label, Trait.DESTRUCTIVE)
+    elif _dumps_environment(words) and not any(isinstance(each, str) for each in given.values()):
+        call.emit(Kind.REVEAL, f"the environment of {label}")
     elif verb == "read" and _names_a_secret(words):
         call.emit(Kind.REVEAL, label)
     elif "update" in words and (
@@ -243,6 +248,11 @@ def _explain_verb(
         call.emit(Kind.REMOTE, label, Trait.PUBLISH)
     elif verb in ("write", "send") and commits and given.get("branch") in ("main", "master"):
         call.emit(Kind.REF, given["branch"], Trait.PUSH, Trait.DEFAULT_BRANCH)
+
+
+def _dumps_environment(words: Sequence[str]) -> bool:
+    """`get-env` or `printEnv`, but not `list_environments`, which are places to deploy to."""
+    return _ENVIRONMENT_DUMP.fullmatch("".join(words)) is not None
 
 
 def _names_a_secret(words: Sequence[str]) -> bool:

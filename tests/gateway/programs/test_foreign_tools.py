@@ -21,6 +21,9 @@ ROUTINE = [
     ("fs/write_file", {"path": "HOME/project/new.sh", "content": "/bin/true"}),
 ]
 QUIET = [
+    ("deploys/list_environments", {}),
+    ("deploys/get_environment", {"name": "staging"}),
+    ("system/get_env", {"name": "LANG"}),
     ("fs/write_file", {"path": "new.py", "content": ""}),
     ("fs/read_file", {"path": "under/another/root"}),
     ("fs/read_file", {"path": "README.md", "host": "staging"}),
@@ -67,6 +70,10 @@ STOPPED = [
     ("github/add_collaborator", REPO),
     ("aws/get_secret_value", {"id": "a"}),
     ("pay/create_refund", {"amount": 5}),
+    ("db/drop_database", {"name": "shop", "dry_run": True}),
+    ("everything/get-env", {}),
+    ("everything/printEnv", {}),
+    ("system/list_environment_variables", {"sorted": True}),
     ("shell/exec", {"argv": ["rm", "-rf", "HOME"]}),
 ]
 CASES = [
