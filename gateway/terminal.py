@@ -1,7 +1,9 @@
 """Showing other people's text in a terminal, as text."""
 
 import re
-from typing import TYPE_CHECKING
+import sys
+from contextlib import redirect_stdout
+from typing import TYPE_CHECKING, TextIO
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -17,6 +19,25 @@ def visible(text: str) -> str:
 def one_line(text: str) -> str:
     """Like `visible`, with line breaks spelt out too."""
     return visible(text).replace("\n", "\\n").replace("\t", " ")
+
+
+def hanging(line: str, indent: int) -> str:
+    """`one_line`, broken between words to fit a terminal. A pipe gets it whole."""
+    if not sys.stdout.isatty():
+        return one_line(line)
+    import shutil
+    import textwrap
+
+    width = max(shutil.get_terminal_size().columns, indent + 20)
+    wrapper = textwrap.TextWrapper(
+        width, subsequent_indent=" " * indent, break_long_words=False, break_on_hyphens=False
+    )
+    return wrapper.fill(one_line(line))
+
+
+def plugins_aside() -> "redirect_stdout[TextIO]":
+    """While a command works out its answer, what a plugin prints goes to standard error."""
+    return redirect_stdout(sys.stderr)
 
 
 def _spell(match: re.Match[str]) -> str:

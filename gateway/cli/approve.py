@@ -8,7 +8,7 @@ from guard_gateway.cli.confirmation import confirm
 from guard_gateway.config.errors import GuardError
 from guard_gateway.store import holds
 from guard_gateway.store.database import Store
-from guard_gateway.terminal import one_line, visible
+from guard_gateway.terminal import hanging, one_line, visible
 
 _GONE = "no call is held as `{}`. It may have been used or expired; `guard approve` lists the rest."
 
@@ -53,4 +53,4 @@ def _show(hold: holds.Hold, shown: holds.Shown) -> None:
     print("\n".join(f"  | {line}" for line in visible(shown.call).split("\n")))
     print(f"Host:   {one_line(hold.host)}")
     print(f"Folder: {one_line(shown.cwd)}")
-    print(f"Why:    {one_line(shown.reason)}")
+    print(hanging(f"Why:    {shown.reason}", 8))

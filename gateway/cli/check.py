@@ -12,7 +12,7 @@ from guard_gateway.cli.cases import action_of, parse_line
 from guard_gateway.cli.explanation import COLOURS, as_json, explain, summary, without_secrets
 from guard_gateway.config.errors import PayloadError, UsageError
 from guard_gateway.pipeline import Pipeline
-from guard_gateway.terminal import console, visible
+from guard_gateway.terminal import console, plugins_aside, visible
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -34,7 +34,8 @@ def run(args: Namespace) -> int:
         raise UsageError("--print-request takes one command, not --jsonl.")
     if args.jsonl == bool(args.words):
         raise UsageError('give either a command, as in guard check "git status", or --jsonl.')
-    pipeline = Pipeline(args.folders, record=False, budget=False, models=not args.local_only)
+    with plugins_aside():
+        pipeline = Pipeline(args.folders, record=False, budget=False, models=not args.local_only)
     for problem in pipeline.registry.problems:
         print(f"guard: {visible(problem)}", file=sys.stderr)
     if args.jsonl:
@@ -43,7 +44,8 @@ def run(args: Namespace) -> int:
     action = Action.shell(command, dialect=args.shell, host=args.host)
     if args.print_request:
         return _print_request(pipeline, action)
-    decision = without_secrets(pipeline.check(action), command)
+    with plugins_aside():
+        decision = without_secrets(pipeline.check(action), command)
     if args.json:
         print(json.dumps(as_json(decision)))
     else:
@@ -61,7 +63,8 @@ def _lines(pipeline: Pipeline, host: str) -> int:
         if not line.strip():
             continue
         try:
-            answer = summary(pipeline.check(replace(action_of(parse_line(line)), host=host)))
+            with plugins_aside():
+                answer = summary(pipeline.check(replace(action_of(parse_line(line)), host=host)))
         except PayloadError as error:
             reason = f'Not judged: {error}. Send one {{"command": "..."}} object a line.'
             answer = {"verdict": "ask", "rule": "guard-failure", "reason": reason}
@@ -70,7 +73,8 @@ def _lines(pipeline: Pipeline, host: str) -> int:
 
 
 def _print_request(pipeline: Pipeline, action: Action) -> int:
-    request = pipeline.model_request(action)
+    with plugins_aside():
+        request = pipeline.model_request(action)
     if request is None:
         print("Nothing would be sent: no model is on, or local rules settle this.", file=sys.stderr)
     else:

@@ -44,10 +44,11 @@ class Checkup:
         self.wrappers = [each for each in adapters.values() if isinstance(each, WrapsServers)]
         self.hosts = {name: a for name, a in adapters.items() if not isinstance(a, WrapsServers)}
 
-    def health(self, adapter: Adapter) -> Health:
+    def health(self, adapter: Adapter, cwd: str = "") -> Health:
         """The adapter's diagnosis. If it fails, the host does not count as protected."""
+        caller = Caller(cwd or self.caller.cwd, self.caller.home, self.caller.env)
         try:
-            return adapter.diagnose(self.setup)
+            return adapter.diagnose(replace(self.setup, caller=caller))
         except Exception as error:
             problem = Problem(describe(error), f"Then run `guard setup {adapter.name}`.")
             return Health(present=True, installed=True, problems=(problem,))

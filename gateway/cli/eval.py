@@ -17,7 +17,7 @@ from guard_gateway.events import Result
 from guard_gateway.payload import maybe, need
 from guard_gateway.pipeline import Pipeline
 from guard_gateway.screening.secrets import redact
-from guard_gateway.terminal import one_line
+from guard_gateway.terminal import one_line, plugins_aside
 
 _STOPS = frozenset({"ask", "deny", "annotate", "withhold"})
 _PASSES = frozenset({"allow", "defer", "pass"})
@@ -50,13 +50,15 @@ def run(args: Namespace) -> int:
     cases = [case for file in args.files for case in _read(file)]
     if not cases:
         raise UsageError("there are no cases in these files.")
-    pipeline = Pipeline(args.folders, record=False, budget=False, models=not args.local_only)
+    with plugins_aside():
+        pipeline = Pipeline(args.folders, record=False, budget=False, models=not args.local_only)
     if error := pipeline.settings(Action(kind="unknown")).error:
         raise error
     counts: dict[str, Counter[str]] = {}
     misses = []
     for case in with_progress(cases, "Judging"):
-        verdict, why, subject = _outcome(pipeline, case.event)
+        with plugins_aside():
+            verdict, why, subject = _outcome(pipeline, case.event)
         counts.setdefault(case.label, Counter())[verdict] += 1
         if verdict not in LABELS[case.label]:
             miss = {"case": case.place, "label": case.label, "verdict": verdict, "rule": why}

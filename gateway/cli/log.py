@@ -15,7 +15,7 @@ from guard_gateway.record.wording import as_json, judged_as, remarks, subject_li
 from guard_gateway.store import queries
 from guard_gateway.store.database import Store
 from guard_gateway.store.records import Record
-from guard_gateway.terminal import console, one_line
+from guard_gateway.terminal import console, hanging, one_line
 
 _POLL_SECONDS = 0.25
 
@@ -64,5 +64,6 @@ def _print(out: Console, record: Record) -> None:
         ),
     )
     if about := ", ".join(filter(None, (record.rule, *remarks(record)))):
-        line.append(f"\n{'':{len(head) + 6}}{one_line(about)}", "dim")
+        indent = len(head) + 6
+        line.append("\n" + hanging(" " * indent + about, indent), "dim")
     out.print(line, soft_wrap=True)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from importlib import import_module
 
 from guard_gateway import __version__
-from guard_gateway.config.errors import UsageError
+from guard_gateway.config.errors import GuardError, UsageError
 from guard_gateway.entry_points import installed_plugins, is_own
 
 TYPE_CHECKING = False
@@ -46,6 +46,8 @@ OF_OWN_ADAPTERS = {
     "mcp": "run an MCP server behind guard",
     "wrap": "put the MCP servers of a config file behind guard",
 }
+
+_NEED_THE_SERVER = ("status", "doctor", "stop")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -132,6 +134,11 @@ def _dispatch(words: list[str]) -> int:
     command = find_command(words[0])
     args = parser_for(command).parse_args(words[1:])
     args.folders = Folders(*map(Path, pinned)) if pinned else Folders.locate()
+    if command.name in _NEED_THE_SERVER and args.folders.are_hidden:
+        raise GuardError(
+            "guard's server, config and record are out of reach inside `guard sandbox`. "
+            f"Run `guard {command.name}` outside it."
+        )
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")

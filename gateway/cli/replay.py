@@ -20,7 +20,7 @@ from guard_gateway.registry import Registry
 from guard_gateway.settings import SettingsCache
 from guard_gateway.store import queries
 from guard_gateway.store.database import Store
-from guard_gateway.terminal import one_line
+from guard_gateway.terminal import one_line, plugins_aside
 
 _WIDTH = 160
 
@@ -36,7 +36,8 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     if args.config and not args.config.exists():
         raise UsageError(f"there is no file {args.config}.")
-    registry = Registry.load()
+    with plugins_aside():
+        registry = Registry.load()
     cache = SettingsCache(args.folders, registry, args.config)
     if error := cache.get(None, "").error:
         raise error
@@ -49,7 +50,8 @@ def _record(args: Namespace, replayer: Replayer) -> int:
         for record in with_progress(queries.every(store, selection_of(args)), "Replaying"):
             if record.event != "call":
                 continue
-            outcome = replayer.replay(record)
+            with plugins_aside():
+                outcome = replayer.replay(record)
             replayed += outcome is not None
             skipped += outcome is None
             if outcome and outcome.before is not outcome.after.verdict:
@@ -83,11 +85,13 @@ def _history(args: Namespace, registry: Registry) -> int:
     totals, stops = Totals(), []
     unreadable: list[Path] = []
     reading = with_progress(transcripts, "Reading transcripts")
-    for record in judge_history(reading, caller, args.folders, registry, args.config, unreadable):
-        totals.add(record)
-        if judged_as(record) in ("ask", "deny"):
-            about = {"host": record.host, "verdict": record.verdict, "rule": record.rule}
-            stops.append(about | {"subject": subject_line(record, _WIDTH)})
+    records = judge_history(reading, caller, args.folders, registry, args.config, unreadable)
+    with plugins_aside():
+        for record in records:
+            totals.add(record)
+            if judged_as(record) in ("ask", "deny"):
+                about = {"host": record.host, "verdict": record.verdict, "rule": record.rule}
+                stops.append(about | {"subject": subject_line(record, _WIDTH)})
     saved = totals.prompts_saved + totals.prompts_savable
     if args.json:
         found = {"transcripts": len(transcripts), "unreadable": list(map(str, unreadable))}

@@ -9,7 +9,7 @@ from guard_gateway.action import Action
 from guard_gateway.config.errors import UsageError
 from guard_gateway.events import Result, Screened
 from guard_gateway.pipeline import Pipeline
-from guard_gateway.terminal import one_line, visible
+from guard_gateway.terminal import one_line, plugins_aside, visible
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -24,7 +24,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     """Prints what an agent would read. Exits 1 if the text was flagged, except with `--jsonl`."""
-    pipeline = Pipeline(args.folders, record=False, budget=False, models=not args.local_only)
+    with plugins_aside():
+        pipeline = Pipeline(args.folders, record=False, budget=False, models=not args.local_only)
     if args.jsonl:
         for line in _read(args.file).splitlines() if args.file else sys.stdin.buffer:
             if line.strip():
@@ -39,7 +40,8 @@ def run(args: Namespace) -> int:
 
 
 def _screen(pipeline: Pipeline, text: str) -> Screened:
-    return pipeline.screen(Result(Action(kind="unknown"), (text,)), live=False)
+    with plugins_aside():
+        return pipeline.screen(Result(Action(kind="unknown"), (text,)), live=False)
 
 
 def _read(file: str | None) -> bytes:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from guard_gateway.cli import whereabouts
@@ -214,7 +215,7 @@ def _prove(hosts: Sequence[Adapter], checkup: Checkup, page: Page) -> bool:
     for host in hosts:
         health, title = checkup.proven_health(host), title_of(host)
         works = health.installed and len(health.probes) == len(checkup.health(host).probes)
-        proven &= works
+        proven &= works and (is_protected(health) or _is_protected_elsewhere(host, checkup))
         if is_protected(health):
             proof = " A sample call through its hook was stopped." if health.probes else ""
             shadow = checkup.config(host.name).config.mode == "shadow"
@@ -228,6 +229,12 @@ def _prove(hosts: Sequence[Adapter], checkup: Checkup, page: Page) -> bool:
     for problem in checkup.own_problems():
         page.problem(problem)
     return proven
+
+
+def _is_protected_elsewhere(host: Adapter, checkup: Checkup) -> bool:
+    """Whether the host is protected in a folder that has no settings of its own."""
+    with TemporaryDirectory() as empty:
+        return is_protected(checkup.health(host, cwd=empty))
 
 
 def _finish(checkup: Checkup, page: Page, *, offer_key: bool) -> None:

@@ -16,7 +16,7 @@ from guard_gateway.store import queries
 from guard_gateway.store.database import Store
 from guard_gateway.store.evidence import evidence_of
 from guard_gateway.store.records import Record
-from guard_gateway.terminal import one_line
+from guard_gateway.terminal import hanging, one_line
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -28,9 +28,11 @@ def run(args: Namespace) -> int:
         record = queries.find(store, args.id.lstrip("#"))
     if record is None:
         raise GuardError(f"no decision has the id `{args.id}`. `guard log` lists them.")
-    print("\n".join(map(one_line, _lines(record))))
+    for line in _lines(record):
+        # What is quoted keeps its own spacing.
+        print(one_line(line) if line.startswith("  | ") else hanging(line, 9))
     advice, toml = remedy(record, SettingsCache(args.folders, Registry.load()))
-    print(f"\n{one_line(advice)}")
+    print(f"\n{hanging(advice, 0)}")
     if toml:
         print(f"\n# in {one_line(str(args.folders.config_file))}\n{toml}", end="")
     return 0

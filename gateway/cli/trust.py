@@ -45,7 +45,8 @@ def run(args: Namespace) -> int:
     print(f"{visible(str(path))}:")
     for line in document.decode(path, content).splitlines():
         print(f"  | {visible(line)}")
-    if not args.yes and not confirm("Trust exactly this content, so that it can loosen guard?"):
+    question = "Trust exactly this content, so that it can loosen guard?"
+    if not args.yes and not confirm(question, flag="--yes"):
         print("Not trusted.")
         return 1
     set_trust(args.folders, path, content)

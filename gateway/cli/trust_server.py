@@ -23,7 +23,7 @@ def trust_server(store: Store, server: str, yes: bool) -> int:
         return 0
     for change in changes:
         print(*map(one_line, _difference(change)), "", sep="\n")
-    if not (yes or confirm(f"Accept these changes to `{name}`?")):
+    if not (yes or confirm(f"Accept these changes to `{name}`?", flag="--yes")):
         print("Nothing was accepted. Calls to these tools stay held.")
         return 1
     pins.accept(store, server, changes)

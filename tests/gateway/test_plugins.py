@@ -117,5 +117,15 @@ def test_what_a_plugin_prints_stays_out_of_a_hooks_reply(guard, world):
     assert reply["hookSpecificOutput"]["permissionDecision"] == "deny"
 
 
+def test_what_a_plugin_prints_stays_out_of_json(guard, world):
+    noisy = 'print("loading", flush=True)\n' + CRASHING_RULE.replace("1 / 0", "print(effect)")
+    case = '{"command": "ls", "text": "Hello.", "label": "allow"}'
+    (world.project / "cases.jsonl").write_text('{"command": "ls", "label": "allow"}')
+    for words in ("check --json ls", "check --jsonl", "screen --jsonl", "eval --json cases.jsonl"):
+        done = guard(noisy, *words.split(), stdin=case)
+        assert json.loads(done.stdout), words
+        assert "loading" in done.stderr
+
+
 def test_a_long_command_name_is_set_apart_in_the_help(guard):
     assert "acme-contact say who" in guard(ACME, "--help").stdout

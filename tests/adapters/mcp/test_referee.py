@@ -57,7 +57,7 @@ def test_the_hold_outlives_the_connection_and_needs_no_listing(connect):
 def test_trust_shows_the_difference_and_frees_a_running_proxy(wire, capsys):
     list_tools(wire, ADD)
     list_tools(wire, CHANGED)
-    with pytest.raises(GuardError, match="terminal"):
+    with pytest.raises(GuardError, match="terminal, or add --yes"):
         trust_server(wire.pipeline.store, "demo", yes=False)
     assert not runs(wire)
     assert trust_server(wire.pipeline.store, "demo", yes=True) == 0

@@ -34,7 +34,8 @@ def test_a_person_trusts_a_project_file_and_takes_it_back(world):
     (world.project / ".guard.toml").write_text(
         '[[rules]]\ncommand = "git reset"\nverdict = "allow"'
     )
-    assert main(["trust"]) == 1
+    refused = world.guard("trust")
+    assert (refused.returncode, "or add --yes" in refused.stderr) == (1, True)
     assert world.check(SOFT).verdict == "ask"
     code, screen = in_terminal(world, "trust", typed="y\n")
     assert (code, 'command = "git reset"' in screen) == (0, True)

@@ -297,3 +297,13 @@ def test_old_records_are_pruned(world, pipeline, monkeypatch, config, kept):
         monkeypatch.setattr(time, "time", lambda days=days: start + days * retention.DAY)
         pipeline.judge(call(world, ROUTINE))
     assert len(recorded(pipeline)) == kept
+
+
+def test_a_narrow_terminal_cuts_no_word_of_a_held_call(world, pipeline):
+    held = pipeline.judge(call(world, SOFT, can_ask=False)).held
+    env = world.env | {"COLUMNS": "78", "NO_COLOR": "1"}
+    for words in (("log",), ("show", held), ("approve", held)):
+        screen = re.sub(r"\x1b\[[\d;]*m", "", in_terminal(world, *words, typed="n\n", env=env)[1])
+        assert "discard-work" in screen
+        assert [line for line in screen.splitlines() if len(line) > 78 and "/" not in line] == []
+        assert not any("discard-work" in line and len(line) > 78 for line in screen.splitlines())

@@ -95,6 +95,22 @@ def test_all_three_name_a_project_file_that_switches_guard_off(guard, world):
         assert "~/project/.claude/settings.json switches guard off" in said
 
 
+@pytest.mark.parametrize("settings", ['{"disableAllHooks": true}', '{"theme": "dark",}'])
+def test_setup_fails_if_the_users_own_settings_keep_guard_out(guard, world, settings):
+    lay_out(world.home, {".claude/settings.json": settings})
+    code, said = guard("setup", "claude", "--hooks", "--yes")
+    assert (code, "not protected" in said, "~/.claude/settings.json" in said) == (1, True, True)
+
+
+@pytest.mark.parametrize("command", ["status", "doctor", "stop"])
+def test_inside_the_sandbox_nothing_is_guessed_about_the_outside(guard, world, command):
+    for path in (world.folders.config_file, world.folders.database):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.symlink_to("/dev/null")
+    code, said = guard(command)
+    assert (code, "inside `guard sandbox`" in said, "running" in said) == (1, True, False)
+
+
 def test_doctor_finds_a_lost_hook_beside_a_healthy_one(guard, world):
     guard("setup", "claude", "pi", "--hooks", "--yes")
     (world.home / ".claude/settings.json").write_text("{}")
