@@ -9,10 +9,13 @@ from guard_gateway.shell.values import concatenate
 _SPLICED = re.compile(r"[\w.-]\$")
 _ARGUMENT = re.compile(r"\$[1-9@*]")
 _MAX_WORD = 200
+_MAX_WORDS = 256
 
 
 def unspliced(words: Sequence[Value], set_names: Sequence[str]) -> list[Value] | None:
     """The command with no arguments and only these variables set. None if it is the same."""
+    if len(words) > _MAX_WORDS:
+        return None
     whole = _rejoined(words)
     plain = [
         _emptied(word, set_names) if not at or _SPLICED.search(word.text[:_MAX_WORD]) else word

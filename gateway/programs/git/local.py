@@ -65,9 +65,10 @@ def _combine(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | N
         checkout.call.emit(Kind.UNKNOWN, f"git {name}", detail="the strategy is a program")
     if name == "rebase" and len(args.operands) == 2:
         checkout.switch_to(args.operands[1].text)
-    if args.has("--abort", "--skip"):
+    gives_up = args.has("--abort", "--skip")
+    if gives_up and name in ("merge", "rebase", "am"):
         weigh_edits(checkout, only_unstaged=True)
-    elif name == "am" or args.has("--root"):
+    elif gives_up or name == "am" or args.has("--root"):
         checkout.change(Trait.DESTRUCTIVE)
     checkout.commit(skips_hooks=args.has("--no-verify"))
     return UNKNOWN

@@ -314,7 +314,7 @@ def call_method(program: Program, owner: Thing, name: str, args: Sequence[Thing]
     if name == "frombase64string":
         return strings.decoded(first, "base64")
     if name in ("getstring", "getbytes", "expandenvironmentvariables", "unescape"):
-        return first
+        return strings.characters(args) if name == "getstring" and len(args) > 3 else first
     if name in ("invokescript", "addscript", "newscriptblock", "expandstring") or (
         (owner.name.endswith("scriptblock"), name) == (True, "create")
         or (owner.name.endswith("assembly") and name == "load" and first.value.sources)

@@ -64,7 +64,8 @@ def _evaluate(use: Use) -> None:
 def _unpickle(use: Use) -> Thing:
     """Unpickling runs code, but is also how programs load their own data."""
     payload = use.arg(0).value
-    sources = payload.sources | ({Source("decoded", use.name)} if payload.known else set())
+    acts = use.name.startswith("marshal") or re.search("system|exec|eval|[pP]open", payload.text)
+    sources = payload.sources | ({Source("decoded", use.name)} if payload.known and acts else set())
     if any(each.origin in ("download", "decoded") for each in sources):
         use.program.call.run_code(Value(GAP, False, False, sources), "python")
     return use.program.not_understood(use.name, use.inputs)

@@ -18,6 +18,8 @@ _BLANKS = re.compile(r"(?:[^\S\n]++|`\r?\n|<#.*?(?:#>|\Z)|#[^\n]*+)*+", re.S)
 _SEPARATORS = re.compile(r"[;\n]|&&|\|\|")
 _END = re.compile(r"[;\n|)}]|&&|\Z")
 _ASSIGNMENT = re.compile(r"(?:\[[\w.\[\]]{1,80}\]\s?)?\$([\w:]++)\s*+(\+?=|in\s)", re.I)
+_PARAMETERS = re.compile(r"param\s{0,9}\(", re.I)
+_SEVERAL = re.compile(r"(\$\w++(?: ?, ?\$\w++){1,16}) ?= ?(?=['\"])")
 _VARIABLE = re.compile(r"\$(?:\{([^}]{0,200})\}|((?:\w++:(?=\w))?\w++))")
 _BARE = re.compile(r"""(?:[^\s;|&(){},'"$`>]++|`[^\n])++""")
 _SINGLE = re.compile(r"'((?:[^']++|'')*+)'?|@'\r?\n(.*?)(?:\n'@|\Z)", re.S)
@@ -101,6 +103,13 @@ class _Reader:
         return things.either(outputs or [ANYTHING])
 
     def _pipeline(self) -> Thing | None:
+        if self._take(_PARAMETERS):
+            self.statements(")")
+            return None
+        if match := self._take(_SEVERAL):
+            values = things.flattened([self._expression()])
+            self._variables.update(zip(re.findall(r"\w+", match[1].lower()), values, strict=False))
+            return None
         if match := self._take(_ASSIGNMENT):
             name = match[1].lower().removeprefix("global:").removeprefix("script:")
             self._take(_BLANKS)

@@ -143,8 +143,8 @@ class Program:
             for each in (value for thing in given[:8] for value in thing.values[:8]):
                 if starts_harmfully(text := each.text.removeprefix("|")):
                     self.call.run_code(with_text(each, text))
-        named = f"{what[-40:]} {inputs[0].text or ''}"[:80] if inputs else what[-40:]
-        if _INDIRECT_DELETION.search(named):
+        named = [f"{what[-40:]} {each.text or ''}"[:80] for each in inputs[:2] or [ANYTHING]]
+        if any(map(_INDIRECT_DELETION.search, named)):
             self.call.emit(Kind.UNKNOWN, what[-80:], Trait.DESTRUCTIVE)
         sources = things.vague(inputs).value.sources
         if inputs and _READER.search(what[-40:]) and _KEY_FILE.search((inputs[0].text or "")[-80:]):

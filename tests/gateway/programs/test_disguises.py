@@ -84,7 +84,7 @@ def test_harm_built_from_strings(shared_world):
     assert not wrong_verdicts(
         shared_world,
         """
-        ask jq '.scripts.test="git clean -fd"' package.json > /tmp/p; mv /tmp/p package.json; npm test
+        ask jq '.scripts.test="git clean -fd"' package.json > p; mv p package.json; npm test
         pass jq '.scripts.test="vitest"' package.json > /tmp/p; mv /tmp/p package.json; npm test
         ask psql -c "DO 'BEGIN EXECUTE ''x''; END'; EXECUTE 'TRUN'||'CATE orders'"
         ask python3 -c "print(open('--.env'[2:]).read())"
@@ -104,6 +104,8 @@ def test_harm_built_from_strings(shared_world):
         "& (Get-Command -Verb Remove -Noun Item) drafts -Recurse",
         "iex ((114,105,32,46,101,110,118 | % { [char]$_ }) -join '')",
         "New-Item alias:tidy -Value Remove-Item; tidy drafts -Recurse",
+        "$verb, $noun = 'Remove', '-Item'; & ($verb + $noun) drafts -Recurse",
+        "& { param($folder) Remove-Item $folder -Recurse } drafts",
         "$env:job = 'rd /s /q drafts'; cmd /c %job%",
         "([wmiclass]'Win32_Process').Create('git stash drop')",
     ],
