@@ -1,5 +1,6 @@
 """`guard setup`: asks, shows what it will write, writes it, and proves that it works."""
 
+import os
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Iterator, Sequence
@@ -18,7 +19,8 @@ from guard_gateway.config.errors import GuardError, UsageError
 from guard_gateway.config.loading import load
 from guard_gateway.config.schema import Config
 from guard_gateway.contract import Adapter, Problem
-from guard_gateway.hostfiles.writing import is_own_link
+from guard_gateway.hostfiles.wrapping import WrapsServers
+from guard_gateway.hostfiles.writing import changed_files, is_own_link
 from guard_gateway.registry import Registry
 from guard_gateway.server.control import ask_server
 
@@ -179,9 +181,23 @@ def _plan_removal(args: Namespace, hosts: Sequence[Adapter], checkup: Checkup) -
         for path in _server_files(hosts, checkup):
             if path not in still_used and _names_guard(path):
                 plan.steps[str(path)] = partial(wrapper.unwrap_servers, path, setup)
+        for path in () if args.hosts else _wrapped_elsewhere(wrapper, hosts, checkup):
+            plan.steps[str(path)] = partial(wrapper.unwrap_servers, path, setup)
     link = whereabouts.link_path(checkup.caller)
     plan.unlink = not staying and args.link is not False and is_own_link(link, checkup.folders)
     return plan
+
+
+def _wrapped_elsewhere(
+    wrapper: WrapsServers, hosts: Sequence[Adapter], checkup: Checkup
+) -> Iterator[Path]:
+    """Other projects' and clients' files, whose servers would not start once guard is deleted."""
+    here = {os.path.realpath(path) for path in _server_files(hosts, checkup)}
+    for path in changed_files(checkup.folders):
+        with suppress(GuardError):  # Not all of them are JSON.
+            is_other = str(path) not in here and _names_guard(path)
+            if is_other and wrapper.unwrap_servers(path, checkup.setup):
+                yield path
 
 
 def _names_guard(path: Path) -> bool:

@@ -57,6 +57,11 @@ def apply(edits: Iterable[FileEdit], folders: Folders) -> list[FileEdit]:
     return changes
 
 
+def changed_files(folders: Folders) -> list[Path]:
+    """The files that guard has changed and not given back as they were, by their real paths."""
+    return [path for path in _Ledger(backups(folders)).paths() if not path.is_symlink()]
+
+
 def is_own_link(path: Path, folders: Folders) -> bool:
     """Whether `link` made `path`, and it still points where it did."""
     return path.is_symlink() and _Ledger(backups(folders)).is_as_written(path, _pointer(path))
@@ -148,6 +153,9 @@ class _Ledger:
             self._created: set[str] = set(saved["created"])
         except (OSError, ValueError, KeyError, TypeError):
             self._written, self._created = {}, set()
+
+    def paths(self) -> list[Path]:
+        return list(map(Path, self._written))
 
     def created(self, target: Path) -> bool:
         return str(target) in self._created

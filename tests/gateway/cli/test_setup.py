@@ -193,3 +193,19 @@ def test_a_setting_that_only_names_guards_client_is_no_hook(guard, world):
     lay_out(world.home, {".claude/settings.json": rules})
     assert guard("setup", "claude", "--yes")[0] == 0
     assert (world.home / ".claude/settings.json").read_text() == rules
+
+
+def test_removal_unwraps_the_servers_of_other_projects(guard, world, monkeypatch):
+    servers = '{"mcpServers": {"notes": {"command": "notes-server"}}}'
+    lay_out(world.project, {".mcp.json": servers})
+    lay_out(world.home, {"other/mcp.json": servers, "gone/mcp.json": servers})
+    guard("setup", "claude", "--yes", "--wrap")
+    for name in ("other", "gone"):
+        guard("wrap", str(world.home / name / "mcp.json"), "--write")
+    shutil.rmtree(world.home / "gone")
+    monkeypatch.chdir(world.home)
+    wrapped = (world.project / ".mcp.json", world.home / "other/mcp.json")
+    assert guard("setup", "claude", "--remove", "--yes")[0] == 0
+    assert all("guard_gateway" in file.read_text() for file in wrapped)
+    assert guard("setup", "--remove", "--yes")[0] == 0
+    assert [file.read_text() for file in wrapped] == [servers, servers]
