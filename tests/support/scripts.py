@@ -12,7 +12,7 @@ class Heard:
 
     def __init__(self, text, **options):
         self.commands, self.problems, self.bombs = [], [], []
-        options = {"cwd": "/work", "variables": {"HOME": Value("/home/me")}, **options}
+        options = {"cwd": "/shop", "variables": {"HOME": Value("/home/me")}, **options}
         self.ending = read_script(text, self, **options)
 
     def command(self, command):

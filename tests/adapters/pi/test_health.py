@@ -105,9 +105,9 @@ def test_history_skips_what_never_ran_or_cannot_be_read(world):
         {"type": "toolCall", "id": "a", "name": "bash", "arguments": {}},
         {"type": "toolCall", "id": "b", "name": "bash", "arguments": {"command": "ls"}},
     ]
-    entries = [{"type": "session", "id": "s", "cwd": "/work"}, [], {"message": {"content": calls}}]
+    entries = [{"type": "session", "id": "s", "cwd": "/shop"}, [], {"message": {"content": calls}}]
     text = "\n".join(map(json.dumps, entries)) + '\n{"type": "mess'
     lay_out(world.home, {".pi/agent/sessions/--work--/1_s.jsonl": text})
     caller = setup_in(world).caller
     (action,) = PI.history(*PI.transcripts(caller), caller)
-    assert (action.command, action.cwd, action.session, action.call_id) == ("ls", "/work", "s", "b")
+    assert (action.command, action.cwd, action.session, action.call_id) == ("ls", "/shop", "s", "b")

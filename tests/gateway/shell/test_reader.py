@@ -49,20 +49,20 @@ def test_a_later_turn_of_a_loop_sees_what_an_earlier_one_set():
 @pytest.mark.parametrize(
     ("text", "folders"),
     [
-        ("cd new && a", {"/work/new"}),
-        ("cd new; a", {"/work/new", "/work"}),
-        ("cd there; a", {"/work/there"}),
-        ("cd new || exit; a", {"/work/new"}),
-        ("set -e; cd new; a", {"/work/new"}),
-        ("cd new || a", {"/work"}),
-        ("(cd there); a", {"/work"}),
+        ("cd new && a", {"/shop/new"}),
+        ("cd new; a", {"/shop/new", "/shop"}),
+        ("cd there; a", {"/shop/there"}),
+        ("cd new || exit; a", {"/shop/new"}),
+        ("set -e; cd new; a", {"/shop/new"}),
+        ("cd new || a", {"/shop"}),
+        ("(cd there); a", {"/shop"}),
         ("cd && a", {"/home/me"}),
         ("cd $X && a", {None}),
-        ("pushd there; popd; a", {"/work"}),
+        ("pushd there; popd; a", {"/shop"}),
     ],
 )
 def test_a_cd_is_certain_only_if_it_cannot_have_failed(text, folders):
-    heard = Heard(text, is_folder="/work/there".__eq__)
+    heard = Heard(text, is_folder="/shop/there".__eq__)
     assert {command.cwd for command in heard.commands} == folders
 
 
@@ -107,7 +107,7 @@ def test_redirects_are_applied_in_order():
 
 
 def test_output_is_known_only_if_it_is_sure_to_come():
-    assert Heard("echo a; echo b >&2; echo c").ending == (Value("a\nc\n"), "/work")
+    assert Heard("echo a; echo b >&2; echo c").ending == (Value("a\nc\n"), "/shop")
     assert not Heard("[[ -f x ]] && echo a").ending.output.known
 
 
