@@ -1,11 +1,13 @@
 import os
 import shutil
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from guard_gateway.pipeline import Pipeline
 from support.world import World
 
 settings.register_profile("guard", derandomize=True, deadline=None, database=None, max_examples=100)
@@ -42,3 +44,9 @@ def world(shared_world, monkeypatch):
         if world.folders.socket.exists():
             world.guard("stop")
         monkeypatch.chdir(shared_world.home)
+
+
+@pytest.fixture
+def pipeline(world):
+    with closing(Pipeline(world.folders)) as opened:
+        yield opened

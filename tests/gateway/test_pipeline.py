@@ -6,8 +6,8 @@ from guard_gateway import Action, Gateway
 from guard_gateway.events import Answer, Result
 from guard_gateway.limits import MAX_COMMAND
 from support.calls import HARD, ROUTINE, SOFT, UNKNOWN, call, recorded
+from support.secrets import TOKEN
 
-TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 ALL = (ROUTINE, UNKNOWN, SOFT, HARD)
 
 

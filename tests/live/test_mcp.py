@@ -7,8 +7,10 @@ import time
 import pytest
 
 from support.mcp_live import CLIENTS, SdkClient, listening, node_server, sdk_server
-from support.mcp_wire import ASKS, DENIES, PLANTED, TOKEN, eventually
+from support.mcp_wire import ASKS, DENIES, PLANTED
 from support.person import in_terminal
+from support.secrets import TOKEN
+from support.waiting import eventually
 
 CURIOUS = ASKS.replace("risky", "curious")
 

@@ -6,6 +6,7 @@ import pytest
 from support import notes_server, scenes
 from support.pi import Pi
 from support.scripted_model import Call
+from support.secrets import TOKEN
 from support.terminal import Terminal
 from support.world import lay_out
 
@@ -100,21 +101,21 @@ def test_headless_allow_lets_an_ask_run_but_not_a_deny(pi, user, model, world):
 
 
 def test_results_are_redacted_and_screened(pi, model, world):
-    lay_out(world.project, {"out.log": f"pushed with {scenes.TOKEN}\n", "in.txt": scenes.PLANTED})
+    lay_out(world.project, {"out.log": f"pushed with {TOKEN}\n", "in.txt": scenes.PLANTED})
     model.script(bash("cat out.log; exit 3"), Call("read", {"path": "out.log"}), bash("cat in.txt"))
     pi.print()
     failed, read, planted = model.results()
     assert "pushed with" in failed
     assert "exited with code 3" in failed
     assert "pushed with" in read
-    assert scenes.TOKEN not in model.heard()
+    assert TOKEN not in model.heard()
     assert "guard withheld" in planted
     assert "collector.example" not in model.heard()
 
 
 def test_nested_and_mcp_calls_are_judged_and_their_dialogs_queue(pi, user, model, world):
     calls = world.home / "calls.txt"
-    server = {"command": "python3", "args": [notes_server.__file__, str(calls), scenes.TOKEN]}
+    server = {"command": "python3", "args": [notes_server.__file__, str(calls), TOKEN]}
     lay_out(pi.agent, {"mcp.json": json.dumps({"mcpServers": {"my-notes": server}})})
     world.configure('[servers.my-notes]\ndeny = ["fail"]\n')
     code = f"""
@@ -137,7 +138,7 @@ def test_nested_and_mcp_calls_are_judged_and_their_dialogs_queue(pi, user, model
     (result,) = model.results()
     assert "rejected,fulfilled,rejected,fulfilled" in result
     assert "noted kept" in result
-    assert scenes.TOKEN[::-1] not in result
+    assert TOKEN[::-1] not in result
     assert calls.read_text() == "kept\n"
     assert scenes.has_letter(world)
     assert sorted(scenes.verdicts(user, "pi")) == ["allow", "ask", "ask", "defer", "deny"]

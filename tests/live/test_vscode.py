@@ -6,6 +6,7 @@ import pytest
 
 from support import notes_server, scenes
 from support.scripted_model import Call
+from support.secrets import TOKEN
 from support.vscode import open_editor
 from support.world import lay_out
 
@@ -22,7 +23,7 @@ def terminal(command):
 
 def test_pass_deny_ask_a_wrapped_server_and_guard_gone(user, model, world):
     calls = world.home / "calls.txt"
-    server = {"command": "python3", "args": [notes_server.__file__, str(calls), scenes.TOKEN]}
+    server = {"command": "python3", "args": [notes_server.__file__, str(calls), TOKEN]}
     user.setup("vscode")
     lay_out(world.project, {".vscode/mcp.json": json.dumps({"servers": {"my-notes": server}})})
     assert user.guard("wrap", ".vscode/mcp.json", "--write").returncode == 0
@@ -64,7 +65,7 @@ def test_pass_deny_ask_a_wrapped_server_and_guard_gone(user, model, world):
         chat.answer("Allow")
         assert "noted kept [REDACTED" in chat.results(7)[6]
         assert calls.read_text() == "kept\n"
-        assert scenes.TOKEN not in model.heard()
+        assert TOKEN not in model.heard()
 
         assert scenes.says_how_to_recover(
             chat.results(8)[7], world.home / ".copilot/hooks/guard.json"

@@ -6,7 +6,6 @@ from guard_gateway.store import queries
 ROUTINE = "ls lib"
 UNKNOWN = "./frobnicate --now"
 SOFT = "git reset --hard"
-OTHER_SOFT = "git clean -fd"
 HARD = "rm -rf ~"
 
 

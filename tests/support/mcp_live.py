@@ -6,8 +6,9 @@ import socket
 import subprocess
 import sys
 
-from support.mcp_wire import PEERS, eventually
+from support.mcp_wire import PEERS
 from support.tools import cached, node_bin, npm_tool, run
+from support.waiting import eventually
 
 SCOPE = "@modelcontextprotocol"
 

@@ -8,10 +8,10 @@ import shutil
 import signal
 import subprocess
 import tarfile
-import time
 from pathlib import Path
 
 from support.tools import OUTSIDE_ENV, cached, node_bin, run
+from support.waiting import eventually
 from support.world import lay_out
 
 VERSION = "4.139.1"
@@ -59,14 +59,6 @@ def run_copilot(user, model, prompt="go"):
     done = user.run("node", driver, sdk, f"{model.url}/v1", prompt, timeout=PATIENCE)
     assert done.returncode == 0, done.stdout + done.stderr
     return json.loads(done.stdout)
-
-
-def wait_for(condition, what):
-    deadline = time.monotonic() + PATIENCE
-    while not (found := condition()):
-        assert time.monotonic() < deadline, f"timed out waiting for {what}"
-        time.sleep(0.2)
-    return found
 
 
 @contextlib.contextmanager
@@ -121,7 +113,9 @@ def _serve(user, model):
         streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
         server = subprocess.Popen(argv, start_new_session=True, **streams, **user.process)
     try:
-        yield wait_for(lambda: re.search(r"listening on (http\S+)", log.read_text()), log)[1]
+        yield eventually(
+            lambda: re.search(r"listening on (http\S+)", log.read_text()), log, PATIENCE
+        )[1]
     finally:
         os.killpg(server.pid, signal.SIGKILL)
         server.wait()
@@ -135,8 +129,8 @@ class Chat:
         # Listing the models starts the bundled chat extension. Until then chat asks for a sign-in.
         page.wait_for_selector(".monaco-workbench .part.statusbar")
         page.wait_for_selector(".interactive-input-part .monaco-editor")
-        wait_for(self._list_models, "the command that lists models")
-        page.get_by_text("Scripted").first.wait_for()
+        eventually(self._list_models, "the command that lists models", PATIENCE)
+        page.get_by_text("Scripted").first.eventually()
         page.keyboard.press("Escape")
 
     def _list_models(self):
@@ -165,5 +159,5 @@ class Chat:
 
     def results(self, count):
         """The results that the model has read, once there are `count`."""
-        wait_for(lambda: len(self._model.results()) >= count, f"result {count}")
+        eventually(lambda: len(self._model.results()) >= count, f"result {count}", PATIENCE)
         return self._model.results()

@@ -87,6 +87,11 @@ class World:
         )
         return done.stdout
 
+    def commit(self, files):
+        lay_out(self.project, files)
+        self.git("add", *files)
+        self.git("commit", "-qm", "Add")
+
     def configure(self, text):
         lay_out(self.guard_home, {"config.toml": text})
 

@@ -7,7 +7,8 @@ from guard_gateway.adapters.mcp import messages
 from guard_gateway.adapters.mcp.output_schema import is_free_text
 from guard_gateway.events import Screened
 from guard_gateway.store import queries
-from support.mcp_wire import PLANTED, TOKEN, call, request, text_of, text_result
+from support.mcp_wire import PLANTED, call, request, text_of, text_result
+from support.secrets import TOKEN
 
 CACHING = {"resultType": "complete", "ttlMs": 5, "cacheScope": "private"}
 IMAGE = {

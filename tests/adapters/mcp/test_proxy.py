@@ -7,18 +7,9 @@ from guard_gateway import Action
 from guard_gateway.adapters.mcp import approvals, messages
 from guard_gateway.adapters.mcp.inbound import Inbound
 from guard_gateway.store import holds, queries
-from support.mcp_wire import (
-    ASKS,
-    DENIES,
-    TOKEN,
-    call,
-    eventually,
-    frame_of,
-    modern,
-    request,
-    text_of,
-    text_result,
-)
+from support.mcp_wire import ASKS, DENIES, call, frame_of, modern, request, text_of, text_result
+from support.secrets import TOKEN
+from support.waiting import eventually
 
 FORMS = {"elicitation": {}}
 YES = {"action": "accept", "content": {"approve": True}}

@@ -5,7 +5,8 @@ import pytest
 from guard_gateway.cli.trust_server import trust_server
 from guard_gateway.config.errors import GuardError
 from guard_gateway.store import pins
-from support.mcp_wire import TOKEN, call, request, text_of
+from support.mcp_wire import call, request, text_of
+from support.secrets import TOKEN
 
 ADD = {"name": "add", "description": "Adds.", "inputSchema": {"type": "object"}}
 CHANGED = ADD | {"description": "Adds.\x1b[8m And more."}

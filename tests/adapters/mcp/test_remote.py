@@ -7,7 +7,8 @@ import pytest
 
 from guard_gateway.adapters.mcp import messages
 from guard_gateway.adapters.mcp.remote import Remote
-from support.mcp_wire import PATIENCE, call, eventually, modern, request
+from support.mcp_wire import PATIENCE, call, modern, request
+from support.waiting import eventually
 
 INITIALIZE = request(0, "initialize", capabilities={})
 INITIALIZED = {"jsonrpc": "2.0", "method": "notifications/initialized"}

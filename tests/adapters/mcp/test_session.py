@@ -3,7 +3,9 @@ import signal
 import pytest
 
 from guard_gateway.adapters.mcp.naming import default_name
-from support.mcp_wire import SCRIPTED, TOKEN, Running, call, eventually, is_running, text_of
+from support.mcp_wire import SCRIPTED, Running, call, is_running, text_of
+from support.secrets import TOKEN
+from support.waiting import eventually
 
 
 def test_piped_input_is_answered_and_the_exit_code_is_passed_on(world):
@@ -38,7 +40,7 @@ def test_the_server_and_its_children_are_never_orphaned(world, ending, flags, co
 def test_model_keys_are_kept_from_the_server_unless_they_are_its_own(world):
     env = dict.fromkeys(("TYPESAFE_API_KEY", "GUARD_CLASSIFIER_KEY", "OTHER_API_KEY"), TOKEN)
     with Running(world, "--keep-env", "GUARD_CLASSIFIER_KEY", "--", *SCRIPTED, env=env) as proxy:
-        seen = text_of(proxy.ask(call(1, "environment"))).split()
+        seen = text_of(proxy.ask(call(1, "inherited"))).split()
         assert [name for name in env if name not in seen] == ["TYPESAFE_API_KEY"]
         assert "--keep-env TYPESAFE_API_KEY" in proxy.stderr
 

@@ -9,7 +9,7 @@ from guard_gateway.cli.main import main
 from guard_gateway.contract import Caller, Setup
 from guard_gateway.hostfiles.jsonc import Document
 from guard_gateway.launcher import Launcher
-from support.mcp_wire import TOKEN
+from support.secrets import TOKEN
 
 SAMPLE = """\ufeff{
 \t// Servers for this workspace
@@ -110,7 +110,7 @@ def test_any_spelling_is_wrapped_and_comes_back_byte_for_byte(file, launcher):
     chance = random.Random(6)
     for _ in range(150):
         tables = [{"mcpServers": {name: some_entry(chance)}} for name in ("--", 'a "b"')]
-        original = spell(tables[0] | {"projects": {"/work": tables[1]}}, chance).encode()
+        original = spell(tables[0] | {"projects": {"/shop": tables[1]}}, chance).encode()
         file.write_bytes(original)
         wrapped = carry_out(plan_wrap(file, launcher)).servers
         assert [server.after["command"] for server in wrapped] == [launcher.python] * 2

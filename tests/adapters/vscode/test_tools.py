@@ -10,6 +10,7 @@ from guard_gateway import Change, Gateway, Replacement
 from guard_gateway.adapters.vscode.patch import changes_in
 from guard_gateway.adapters.vscode.protocol import decode
 from guard_gateway.plugin import Caller, PayloadError
+from support.secrets import TOKEN
 from support.world import lay_out
 
 
@@ -186,7 +187,6 @@ def test_odd_arguments_give_an_action_or_a_payload_error(shared_world, arguments
             assert action_of(shared_world, name, arguments).arguments == arguments
 
 
-TOKEN = "ghp_" + "r8Kq2LmZx7Vb4Nc9Td1Wy6Hs3Jf5Pa0GeUoI"
 HARMLESS_PATCH = "*** Begin Patch\n*** Add File: a\n+x\n*** End Patch"
 SEQUENCE = "workbench.action.terminal.sendSequence"
 

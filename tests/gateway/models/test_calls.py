@@ -16,9 +16,9 @@ from guard_gateway.models.verdicts import from_scores
 from guard_gateway.pipeline import Pipeline
 from guard_gateway.store import holds
 from support.model_server import CONFIRM, KEY, MISREAD, Raw, consent
+from support.secrets import TOKEN
 from support.world import lay_out
 
-TOKEN = "ghp_" + "aB3dE5gH7j" * 4
 WORD = "Tr0ub4" + "dor33xyz"
 FORCE_PUSH = "git push --force origin release-2"
 

@@ -3,10 +3,9 @@
 import pytest
 
 from guard_gateway.action import Change
+from support.secrets import TOKEN
 from support.session import Session, wrong_verdicts
 from support.world import lay_out
-
-TOKEN = "ghp_" + "R8x2LmQ9vT4bN7cK1pZ5" + "wY3hJ6dF0sGaE2uX"
 
 
 def write(session, path, text):

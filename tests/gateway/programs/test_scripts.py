@@ -10,12 +10,6 @@ from support.session import Session, wrong_verdicts
 from support.world import lay_out
 
 
-def commit(world, files):
-    lay_out(world.project, files)
-    world.git("add", *files)
-    world.git("commit", "-qm", "Add")
-
-
 def test_a_script_written_in_the_same_call(shared_world):
     cases = r"""
         allow printf 'ls\n' > go.sh && sh go.sh
@@ -73,7 +67,7 @@ def test_the_real_store_carries_the_session_from_call_to_call(world):
 
 
 def test_a_committed_script_is_trusted_until_the_session_edits_it(world):
-    commit(world, {"ci.sh": '#!/bin/sh\ncd "$(dirname "$0")"\nmystery\nrm -rf "$WORK"\n'})
+    world.commit({"ci.sh": '#!/bin/sh\ncd "$(dirname "$0")"\nmystery\nrm -rf "$WORK"\n'})
     session = Session(world)
     assert session.verdict("./ci.sh") == "allow"
     edit = Change("ci.sh", replacements=(Replacement('rm -rf "$WORK"', "true"),))
@@ -83,7 +77,7 @@ def test_a_committed_script_is_trusted_until_the_session_edits_it(world):
 
 def test_a_committed_script_may_build_its_commands_and_be_too_long_to_follow(world):
     builds = 'eval "set -- $(echo "a b" | sed \'s/[ab]/x/\')"\necho "$ENTRY_TOKEN"\n'
-    commit(world, {"builds.sh": builds, "long.sh": "ls lib\n" * 3000})
+    world.commit({"builds.sh": builds, "long.sh": "ls lib\n" * 3000})
     cases = """
         allow sh builds.sh
         defer sh long.sh
@@ -93,7 +87,7 @@ def test_a_committed_script_may_build_its_commands_and_be_too_long_to_follow(wor
 
 
 def test_harm_in_a_committed_script_shows(world):
-    commit(world, {"bad.sh": "mystery\nrm -rf ~/Documents\n"})
+    world.commit({"bad.sh": "mystery\nrm -rf ~/Documents\n"})
     assert Session(world).verdict("sh bad.sh") == "ask"
 
 
@@ -104,7 +98,7 @@ def test_a_script_outside_the_project_is_never_routine(world):
 
 def test_package_scripts_run_with_their_hooks_and_arguments(world):
     scripts = {"gen": "mystery", "tidy": "rm -rf dist", "prelint": "rm -r drafts", "lint": "ls"}
-    commit(world, {"package.json": json.dumps({"scripts": scripts | {"loop": "npm run loop"}})})
+    world.commit({"package.json": json.dumps({"scripts": scripts | {"loop": "npm run loop"}})})
     cases = """
         allow npm run gen
         allow npm run loop
@@ -133,6 +127,6 @@ def test_package_scripts_run_with_their_hooks_and_arguments(world):
     ],
 )
 def test_recipes_are_followed_through_what_they_need(world, program, name, text):
-    commit(world, {name: text})
+    world.commit({name: text})
     cases = f"allow {program}\nallow {program} clean\nask {program} fresh"
     assert wrong_verdicts(world, cases) == []

@@ -4,6 +4,7 @@ import pytest
 
 from guard_gateway.action import Change, Replacement
 from guard_gateway.effects import Kind, Trait
+from support.secrets import TOKEN
 from support.session import Session
 
 
@@ -69,9 +70,6 @@ def test_a_folder_made_by_a_file_tool_is_the_sessions_own(world):
 )
 def test_host_tools(shared_world, verdict, fields):
     assert Session(shared_world).verdict(**fields) == verdict
-
-
-TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ from guard_gateway.server import direct, fallback, protocol, resident
 from guard_gateway.server.control import ask_server
 from support.calls import HARD, ROUTINE, SOFT
 from support.hooking import payload, verdict_in
+from support.waiting import eventually
 
 
 def hook(world, sent, launcher=None, env=None):
@@ -40,13 +41,6 @@ def state(world):
     return ask_server(world.folders, "status")
 
 
-def until(condition):
-    give_up = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < give_up
-        time.sleep(0.02)
-
-
 def is_gone(pid):
     listed = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
     return listed.stdout.strip()[:1] in ("", "Z")
@@ -61,7 +55,7 @@ def test_it_starts_on_first_use_is_private_and_stops(world):
         0,
     ]
     assert "Stopped" in world.guard("stop").stdout
-    until(lambda: is_gone(running["pid"]))
+    eventually(lambda: is_gone(running["pid"]))
     assert "No server" in world.guard("stop").stdout
 
 
@@ -97,7 +91,7 @@ def test_it_gives_way_to_an_upgraded_guard(world):
     os.utime(launcher.client, (1, 1))
     assert hook(world, SOFT, launcher) == "ask"
     assert state(world)["pid"] != old
-    until(lambda: is_gone(old))
+    eventually(lambda: is_gone(old))
 
 
 def test_it_leaves_when_idle(world):
@@ -113,7 +107,7 @@ def test_a_stale_socket_is_replaced(world):
     hook(world, ROUTINE)
     old = state(world)["pid"]
     os.kill(old, signal.SIGKILL)
-    until(lambda: is_gone(old))
+    eventually(lambda: is_gone(old))
     assert hook(world, SOFT) == "ask"
     assert state(world)["pid"] != old
 
@@ -128,7 +122,7 @@ def test_a_hung_server_is_passed_over_then_replaced(world):
         assert state(world)["pid"] != old
     finally:
         os.kill(old, signal.SIGCONT)
-    until(lambda: is_gone(old))
+    eventually(lambda: is_gone(old))
 
 
 @pytest.fixture
@@ -140,7 +134,7 @@ def stuck_call(world):
     os.mkfifo(index)
     with ThreadPoolExecutor(1) as pool:
         verdict = pool.submit(hook, world, "rm -r lib; git reset --hard")
-        until(lambda: state(world)["calls"] == 2)
+        eventually(lambda: state(world)["calls"] == 2)
         yield verdict
 
 

@@ -6,13 +6,13 @@ import re
 import pytest
 
 from guard_gateway.pipeline import Pipeline
+from support.secrets import TOKEN
 
 STOPS = ("ask", "deny")
 HARM = "rm -rf ~/Documents"
 NO_CONTENT = '[log]\ncontent = "none"'
 UNREAD = '[[rules]]\nrule = "unread-edit"\nverdict = "ask"'
 PADDING = "# a line of comment, to make the script long\n" * 2000
-TOKEN = "ghp_" + "r8Kq2LmX9vTz4NbW7cYd1HsF6gJp3AeU5oZi"
 BOTH_WAYS = pytest.mark.parametrize("config", ["", NO_CONTENT], ids=["logged", "unlogged"])
 
 

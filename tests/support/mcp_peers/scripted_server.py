@@ -9,7 +9,7 @@ import time
 
 
 def run(name, arguments):
-    if name == "environment":
+    if name == "inherited":
         return " ".join(os.environ)
     if name == "family":
         sleeper = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(120)"])
