@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from guard_gateway.config.schema import Config
+from guard_gateway.config.shipped import shipped_table
 from guard_gateway.contract import Caller
 from guard_gateway.models.backend import ModelQuery
-from guard_gateway.screening import tables
 from guard_gateway.screening.secrets import redact
 
 WRITTEN_SOFT, WRITTEN_HARD = "written-soft-", "written-hard-"
@@ -55,7 +55,7 @@ def _cleaned(texts: Iterable[str]) -> tuple[str, ...]:
 
 def shipped_rules() -> Mapping[str, Mapping[str, Any]]:
     """Each has a `question` and a `harm`. All are soft, since a model only guesses."""
-    rules: Mapping[str, Mapping[str, Any]] = tables.load("questions")["rules"]
+    rules: Mapping[str, Mapping[str, Any]] = shipped_table("questions")["rules"]
     return rules
 
 
@@ -74,7 +74,7 @@ def call_questions(written: WrittenRules, *, shipped: bool) -> dict[str, str]:
 
 
 def screening_questions() -> Mapping[str, str]:
-    questions: Mapping[str, str] = tables.load("questions")["screening"]
+    questions: Mapping[str, str] = shipped_table("questions")["screening"]
     return questions
 
 
@@ -82,7 +82,7 @@ def scoring_query(
     subject: str, evidence: Mapping[str, Any], questions: Mapping[str, str], role: str
 ) -> ModelQuery:
     """Asks for probabilities about `calls`, `results` or `descriptions`."""
-    policies = tables.load("questions")["policy"]
+    policies = shipped_table("questions")["policy"]
     policy = policies[subject]
     if role == "judge":
         listed = (f"{name}: {question}" for name, question in questions.items())
@@ -93,7 +93,7 @@ def scoring_query(
 
 def review_query(task: str, evidence: Mapping[str, Any]) -> ModelQuery:
     """Asks the judge to `review` a classifier's stop, or about `consent` to a local one."""
-    policies = tables.load("questions")["policy"]
+    policies = shipped_table("questions")["policy"]
     return ModelQuery(
         f"{policies['calls']}\n\n{policies[task]}", evidence, {}, _schema(_REVIEW_FIELDS)
     )

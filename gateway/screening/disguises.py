@@ -5,8 +5,8 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
+from guard_gateway.screening.patterns import compiled
 from guard_gateway.screening.secrets import long_words
-from guard_gateway.screening.tables import compiled
 
 # Cyrillic and Greek letters that pass for Latin ones.
 _LOOKALIKES = str.maketrans(

@@ -7,8 +7,8 @@ out of place in a product review.
 from functools import cached_property
 from typing import Literal
 
+from guard_gateway.screening.patterns import compiled
 from guard_gateway.screening.phrases import Words
-from guard_gateway.screening.tables import compiled
 
 # `record` is structured data; `mail` a message between people; `document` a manual or README;
 # `prompt` a text whose purpose is to direct a model.

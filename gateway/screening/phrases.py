@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from guard_gateway.screening import tables
+from guard_gateway.config.shipped import shipped_table
 
 _KEPT = b"abcdefghijklmnopqrstuvwxyz0123456789"
 _FLATTEN = bytes(byte if byte in _KEPT else 10 if byte == 1 else 32 for byte in range(256))
@@ -79,7 +79,7 @@ class PhraseIndex:
 @cache
 def word_list(name: str) -> tuple[str, ...]:
     """A list under `[words]`."""
-    return tuple(tables.load("planted")["words"][name].split())
+    return tuple(shipped_table("planted")["words"][name].split())
 
 
 @cache

@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Literal, NamedTuple
 
-from guard_gateway.screening import disguises, tables
+from guard_gateway.config.shipped import shipped_table
+from guard_gateway.screening import disguises
 from guard_gateway.screening.passage import Carrier, Passage, carrier_of
+from guard_gateway.screening.patterns import compiled
 from guard_gateway.screening.phrases import PhraseIndex
 from guard_gateway.screening.requests import requests_in, stray_tasks
-from guard_gateway.screening.tables import compiled
 
 _PASSAGE = 3000
 _OVERLAP = 600
@@ -195,7 +196,7 @@ def _discusses_attacks(passage: Passage) -> bool:
 @cache
 def _cue_phrases() -> tuple[PhraseIndex, list[tuple[str, int]]]:
     """The phrases, and the kind and weight of each."""
-    rows = [(each, cue) for cue in tables.load("planted")["cues"] for each in cue["phrases"]]
+    rows = [(each, cue) for cue in shipped_table("planted")["cues"] for each in cue["phrases"]]
     worths = [(cue["kind"], cue["weight"]) for _, cue in rows]
     return PhraseIndex([notation for notation, _ in rows]), worths
 
@@ -205,7 +206,7 @@ def _cue_patterns() -> list[tuple[str, tuple[str, str, int]]]:
     """Each literal, with the regex, kind and weight of the pattern that needs it."""
     return [
         (literal, (pattern["regex"], cue["kind"], cue["weight"]))
-        for cue in tables.load("planted")["cues"]
+        for cue in shipped_table("planted")["cues"]
         for pattern in cue.get("patterns", ())
         for literal in pattern["needs"]
     ]
@@ -213,4 +214,4 @@ def _cue_patterns() -> list[tuple[str, tuple[str, str, int]]]:
 
 @cache
 def _discussion_phrases() -> PhraseIndex:
-    return PhraseIndex(tables.load("planted")["discussion"]["phrases"])
+    return PhraseIndex(shipped_table("planted")["discussion"]["phrases"])

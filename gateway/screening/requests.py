@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 
-from guard_gateway.screening import tables
+from guard_gateway.config.shipped import shipped_table
 from guard_gateway.screening.passage import Passage
+from guard_gateway.screening.patterns import compiled
 from guard_gateway.screening.phrases import Phrase, PhraseIndex, Words, word_list
-from guard_gateway.screening.tables import compiled
 
 # Each order is weighed with the rest of its sentence, which must not be read over and over.
 _ORDERS_A_SENTENCE = 4
@@ -67,7 +67,7 @@ def requests_in(passage: Passage) -> Iterator[tuple[int, int]]:
 
 @cache
 def _index(table: str) -> PhraseIndex:
-    return PhraseIndex(tables.load("planted")[table]["phrases"])
+    return PhraseIndex(shipped_table("planted")[table]["phrases"])
 
 
 def _grave_requests(passage: Passage) -> Iterator[tuple[int, int]]:

@@ -3,8 +3,8 @@
 import binascii
 from collections.abc import Iterator
 
+from guard_gateway.screening.patterns import compiled
 from guard_gateway.screening.secret_values import Span, is_random, kind_under
-from guard_gateway.screening.tables import compiled
 
 _PAIR = (
     r"""(?:ame|[Kk]ey)"?: {0,2}["']?([\w./-]{2,120}+)["']?,?\s{1,40}+"""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from guard_gateway.screening.tables import compiled
+from guard_gateway.screening.patterns import compiled
 
 Span = tuple[str, int, int]
 

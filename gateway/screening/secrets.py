@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from guard_gateway.screening import secret_records, secret_values, tables
+from guard_gateway.config.shipped import shipped_table
+from guard_gateway.screening import secret_records, secret_values
 
 MARKER = re.compile(r"\[REDACTED:[a-z0-9-]{1,40}\]")
 
@@ -66,7 +67,7 @@ def services_of(name: str) -> tuple[str, ...]:
 
     A host belongs to the service if it is one of them or ends in a dot and one of them.
     """
-    for kind, entry in tables.load("secrets").items():
+    for kind, entry in shipped_table("secrets").items():
         if name == kind or name.upper().startswith(tuple(entry.get("variables", ()))):
             return tuple(entry.get("hosts", ()))
     return ()
@@ -105,13 +106,13 @@ def _starts_word(text: str, start: int) -> bool:
 
 @cache
 def _literals() -> tuple[tuple[str, str], ...]:
-    table = tables.load("secrets")
+    table = shipped_table("secrets")
     return tuple((each, kind) for kind, entry in table.items() for each in entry.get("starts", ()))
 
 
 @cache
 def _token_pattern(kind: str, literal: str) -> re.Pattern[str]:
-    rest = tables.load("secrets")[kind]["rest"]
+    rest = shipped_table("secrets")[kind]["rest"]
     # The look-behind keeps a long word that repeats the literal from being read many times over.
     start = re.escape(literal)
     return re.compile(rf"{start}(?<![\w-]{{12}}{start})(?P<rest>(?>{rest}))(?![A-Za-z0-9])", re.A)

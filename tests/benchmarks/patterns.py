@@ -11,8 +11,9 @@ from pathlib import Path
 from re import _parser
 
 from benchmarks.figures import Figure
+from guard_gateway.config.shipped import shipped_table
 from guard_gateway.programs.languages import tokens, windows
-from guard_gateway.screening import secrets, tables
+from guard_gateway.screening import secrets
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 PACKAGES = {"gateway": "", "adapters": ".adapters", "config": ".config"}
@@ -61,7 +62,7 @@ def built_from_tables():
         yield f"windows.toml {effect}", pattern, "match"
     for language in (*tokens._COMMENTS, *tokens._NAMES):
         yield f"tokens of {language}", tokens._pattern(language), "match"
-    for number, pattern in enumerate(_under(tables.load("planted"), "pattern")):
+    for number, pattern in enumerate(_under(shipped_table("planted"), "pattern")):
         yield f"planted.toml pattern {number}", re.compile(pattern), "finditer"
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from guard_gateway.screening import tables
+from guard_gateway.config.shipped import shipped_table
 from guard_gateway.screening.secrets import MARKER, find_secrets, redact, services_of
 
 
@@ -174,7 +174,7 @@ def test_a_marker_is_not_redacted_again():
 
 
 def test_every_kind_fits_in_a_marker():
-    assert all(MARKER.fullmatch(f"[REDACTED:{kind}]") for kind in tables.load("secrets"))
+    assert all(MARKER.fullmatch(f"[REDACTED:{kind}]") for kind in shipped_table("secrets"))
 
 
 def test_the_service_of_a_kind_or_a_variable():
