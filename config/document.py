@@ -42,11 +42,16 @@ def read_bytes(path: Path) -> bytes | None:
     return content
 
 
-def decode(path: Path, content: bytes) -> str:
-    """The text of a file in UTF-8, or in UTF-16 as Windows PowerShell saves it."""
+def encoding_of(content: bytes) -> str:
+    """UTF-8, or UTF-16 as Windows PowerShell saves a file."""
     wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return "utf-16" if wide else "utf-8-sig"
+
+
+def decode(path: Path, content: bytes) -> str:
+    """The text of a file. Raises ConfigError."""
     try:
-        return content.decode("utf-16" if wide else "utf-8-sig")
+        return content.decode(encoding_of(content))
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise ConfigError(

@@ -1,9 +1,9 @@
 """What can still be read of a config file that is broken."""
 
-import codecs
 import re
 from collections.abc import Iterator
 
+from guard_gateway.config.document import encoding_of
 from guard_gateway.config.schema import Config, Log
 
 _HEADER = re.compile(r"""(?m)^[ \t]*+\[\[?([\w."' \t-]++)\]\]?[ \t]*+(?:#.*+)?$""")
@@ -38,8 +38,7 @@ def restricting_tables(content: bytes) -> list[bytes]:
 
 def _tables(content: bytes) -> Iterator[tuple[str, str]]:
     """The name and text of the top level, then of each table."""
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = content.decode("utf-16" if wide else "utf-8-sig", errors="replace").replace("\r", "\n")
+    text = content.decode(encoding_of(content), errors="replace").replace("\r", "\n")
     name, start = "", 0
     for header in _HEADER.finditer(text):
         yield name, text[start : header.start()]

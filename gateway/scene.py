@@ -30,6 +30,11 @@ def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
 
 
+def expand_home(path: str, home: str) -> str:
+    """`path` with a leading `~` or `~/` spelt out. `~name` stays as it is."""
+    return home + path[1:] if path == "~" or path.startswith(("~/", "~" + os.sep)) else path
+
+
 def find_project(cwd: str, home: str) -> str | None:
     """The checkout that holds `cwd`, else `cwd`; never the home or a folder above it."""
     folder, home = os.path.realpath(cwd), os.path.realpath(home)

@@ -7,7 +7,7 @@ import httpx
 
 from guard_gateway.adapters.mcp.event_stream import EventStream, ServerEvent, TooLarge
 from guard_gateway.adapters.mcp.framing import MAX_LINE, Message, dump
-from guard_gateway.adapters.mcp.naming import is_loopback
+from guard_gateway.loopback import is_loopback
 
 EVENTS = "text/event-stream"
 

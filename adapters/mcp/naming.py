@@ -1,6 +1,5 @@
 """Telling a server's URL from its command, and naming a server that the user did not name."""
 
-import ipaddress
 import re
 from collections.abc import Sequence
 from urllib.parse import urlsplit
@@ -20,14 +19,6 @@ _SUFFIX = re.compile(r"\.(?:[cm]?[jt]s|py|rb|sh|jar|dll|exe|cmd)$")
 
 def is_url(word: str) -> bool:
     return word.lower().startswith(("http://", "https://"))
-
-
-def is_loopback(url: str) -> bool:
-    try:
-        host = urlsplit(url).hostname or ""
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
 
 
 def default_name(target: Sequence[str]) -> str:

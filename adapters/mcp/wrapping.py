@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 from guard_gateway.adapters.mcp import entry
 from guard_gateway.adapters.mcp.framing import member
-from guard_gateway.adapters.mcp.naming import is_loopback
 from guard_gateway.config.credentials import KEY_VARIABLES
 from guard_gateway.config.errors import ConfigError
 from guard_gateway.contract import FileEdit
 from guard_gateway.hostfiles.jsonc import Document
 from guard_gateway.launcher import Launcher
+from guard_gateway.loopback import is_loopback
 
 _TABLES = (("servers",), ("mcpServers",), ("mcp", "servers"))
 _ASSIGNMENT = re.compile(r"^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=", re.MULTILINE)

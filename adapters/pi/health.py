@@ -12,6 +12,7 @@ from guard_gateway.adapters.pi import extension, places
 from guard_gateway.config.errors import ConfigError
 from guard_gateway.contract import Caller, Health, Probe, Problem, Setup
 from guard_gateway.hostfiles.jsonc import Document, read_bytes
+from guard_gateway.scene import expand_home
 
 _SET_UP_AGAIN = "Run `guard setup pi`."
 
@@ -84,15 +85,15 @@ def _excluding(
     spellings = (ours.as_posix(), Path(os.path.relpath(ours, folder)).as_posix())
 
     def names_ours(entry: str) -> bool:
-        return places.expand_home(entry.removeprefix("./"), home) in spellings
+        return expand_home(entry.removeprefix("./"), home) in spellings
 
     def matches_ours(glob: str) -> bool:
-        whole = places.expand_home(glob, home)
+        whole = expand_home(glob, home)
         patterns = (whole, whole.replace("**/", ""))
         return any(fnmatchcase(name, each) for name in (*spellings, ours.name) for each in patterns)
 
     def lists_ours(entry: str) -> bool:
-        return ours.is_relative_to(os.path.normpath(folder / places.expand_home(entry, home)))
+        return ours.is_relative_to(os.path.normpath(folder / expand_home(entry, home)))
 
     plain = [each for each in entries if not each.startswith(("-", "+", "!"))]
     globs = [each for each in plain if "*" in each or "?" in each]

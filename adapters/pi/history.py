@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from guard_gateway.adapters.pi.places import agent_folder, expand_home
+from guard_gateway.adapters.pi.places import agent_folder
 from guard_gateway.adapters.pi.protocol import decode_call
 from guard_gateway.config.errors import PayloadError
 from guard_gateway.contract import Caller
 from guard_gateway.events import Event
+from guard_gateway.scene import expand_home
 
 
 def transcripts(caller: Caller) -> list[Path]:

@@ -1,9 +1,9 @@
 """Where pi keeps its files, and which of them matter to guard."""
 
-import os
 from pathlib import Path
 
 from guard_gateway.contract import Caller, Footprint, OffSwitch, SandboxNeeds
+from guard_gateway.scene import expand_home
 
 AGENT_VARIABLE = "PI_CODING_AGENT_DIR"
 
@@ -13,11 +13,6 @@ _EXCLUDES_GUARD = (
     r'|"extensions"\s{0,80}:\s{0,80}\[[^\]]{0,4000}"!(?:extensions/)?[*/]{1,5}(?:\.js)?"'
 )
 _INSTRUCTIONS = ("SYSTEM.md", "APPEND_SYSTEM.md", "skills/**", "prompts/**")
-
-
-def expand_home(path: str, home: str) -> str:
-    """pi expands `~` and `~/`, but not `~name`."""
-    return home + path[1:] if path == "~" or path.startswith(("~/", "~" + os.sep)) else path
 
 
 def default_agent_folder(caller: Caller) -> Path:

@@ -8,10 +8,11 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from guard_gateway.action import Change, Replacement
-from guard_gateway.adapters.pi.places import expand_home, server_files
+from guard_gateway.adapters.pi.places import server_files
 from guard_gateway.config.errors import PayloadError
 from guard_gateway.contract import Caller
 from guard_gateway.payload import maybe, need
+from guard_gateway.scene import expand_home
 
 # The attributes of an Action that depend on the tool.
 Fields = dict[str, Any]

@@ -12,6 +12,7 @@ from guard_gateway.adapters.vscode.places import server_files
 from guard_gateway.config.errors import PayloadError
 from guard_gateway.contract import Caller
 from guard_gateway.payload import maybe, need, strings_in
+from guard_gateway.scene import expand_home
 
 # The attributes of an Action that depend on the tool.
 Fields = dict[str, Any]
@@ -97,8 +98,8 @@ def _path(path: str, here: Caller) -> str:
         except ValueError as error:
             raise PayloadError(f"a path is not a valid URL: {error}") from error
         path = path.lstrip("/") if os.name == "nt" else path
-    elif path == "~" or path.startswith("~/"):
-        path = here.home + path[1:]
+    else:
+        path = expand_home(path, here.home)
     whole = os.path.normpath(os.path.join(here.cwd, path))
     return whole[1:] if whole.startswith("//") else whole
 

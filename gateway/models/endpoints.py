@@ -6,7 +6,6 @@ from the environment, and a stored key goes only to the URL that was stored with
 
 import time
 from collections.abc import Callable, Iterable, Mapping
-from ipaddress import ip_address
 from threading import Lock
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -15,6 +14,7 @@ from guard_gateway.config import credentials
 from guard_gateway.config.credentials import CredentialError, StoredKey
 from guard_gateway.config.folders import Folders
 from guard_gateway.config.model_schema import Classifier, Judge
+from guard_gateway.loopback import is_loopback
 from guard_gateway.models.backend import ModelBackend, ModelEndpoint, ModelFailure
 from guard_gateway.models.providers import BUILT_IN
 
@@ -42,17 +42,6 @@ def all_backends(plugged: Iterable[ModelBackend]) -> dict[str, ModelBackend]:
     return found
 
 
-def is_local(url: str, *, or_private: bool = False) -> bool:
-    """Whether `url` is on this machine, or if so asked, on a private network."""
-    try:
-        host = urlsplit(url).hostname or ""
-        if host == "localhost":
-            return True
-        return ip_address(host).is_private if or_private else ip_address(host).is_loopback
-    except ValueError:
-        return False
-
-
 def shown(url: str) -> str:
     """`url` without the parts that may hold a secret."""
     parts = urlsplit(url)
@@ -78,7 +67,7 @@ class Endpoints:
         """The model, with the `given` key or the first that is found. Raises ModelFailure."""
         model = self.without_key(name, settings, env)
         (key, url), source = (given, "") if given else self._key(model.backend, settings, env)
-        if not key and model.backend.needs_key and not is_local(url, or_private=True):
+        if not key and model.backend.needs_key and not is_loopback(url, or_private=True):
             variable = model.backend.key_variable
             fix = f"Run `guard auth set {name}`" + (f", or set {variable}." if variable else ".")
             raise ModelFailure("no-key", f"There is no key for {name}. {fix}")
@@ -156,7 +145,7 @@ def _check(url: str, key: str, model: str, role: str) -> None:
         parts = urlsplit("")
     if parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc:
         raise ModelFailure("setup", f"Set `{role}.url` to an http or https URL with no password.")
-    if key and parts.scheme == "http" and not is_local(url, or_private=True):
+    if key and parts.scheme == "http" and not is_loopback(url, or_private=True):
         raise ModelFailure(
             "setup", f"A key is not sent over plain http. Use https in `{role}.url`."
         )

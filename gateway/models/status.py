@@ -5,9 +5,10 @@ from guard_gateway.config.folders import Folders
 from guard_gateway.config.model_schema import Classifier, Judge
 from guard_gateway.config.schema import Config
 from guard_gateway.contract import Caller
+from guard_gateway.loopback import is_loopback
 from guard_gateway.models.backend import ModelFailure
 from guard_gateway.models.choice import choose
-from guard_gateway.models.endpoints import Endpoints, is_local, shown
+from guard_gateway.models.endpoints import Endpoints, shown
 from guard_gateway.models.questions import written_rules
 from guard_gateway.registry import Registry
 
@@ -32,7 +33,7 @@ def describe(config: Config, folders: Folders, caller: Caller, registry: Registr
         at = f" at {shown(url)}" if url else ""
         key = f", with the key from {model.key_source}" if model.key_source else ""
         lines.append(f"{role}: {name} {model.endpoint.model}{at}{key}.")
-        leaves |= not is_local(url)
+        leaves |= not is_loopback(url)
         working.append(name)
     if not any(choice):
         lines.append("Models: none. Nothing leaves this machine. `guard auth set` adds one.")
