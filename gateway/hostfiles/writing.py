@@ -9,13 +9,13 @@ import hashlib
 import json
 import os
 import stat
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from guard_gateway.config.errors import ConfigError, GuardError
 from guard_gateway.config.folders import Folders
+from guard_gateway.config.saving import save
 from guard_gateway.contract import FileEdit
 from guard_gateway.hostfiles.jsonc import Document, read_bytes
 
@@ -102,23 +102,10 @@ def _change(edit: FileEdit, before: bytes | None, ledger: "_Ledger") -> None:
 
 
 def _replace(target: Path, content: bytes, new_mode: int = 0o644) -> None:
-    """Swap in `content`, keeping the mode and owner. A file marked read-only is respected."""
-    old = target.stat() if target.exists() else None
-    if old and not old.st_mode & stat.S_IWUSR:
+    """Like `save`, but a file that is marked read-only is respected."""
+    if target.exists() and not target.stat().st_mode & stat.S_IWUSR:
         raise PermissionError(0, "it is read-only", str(target))
-    handle, draft = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
-    try:
-        with os.fdopen(handle, "wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(handle)
-        os.chmod(draft, stat.S_IMODE(old.st_mode) if old else new_mode)
-        if old and hasattr(os, "chown"):
-            with contextlib.suppress(PermissionError):
-                os.chown(draft, old.st_uid, old.st_gid)
-        os.replace(draft, target)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+    save(target, content, new_mode)
 
 
 def _digest(content: bytes | None) -> str:
