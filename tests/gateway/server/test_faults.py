@@ -87,13 +87,15 @@ def locked(hook):
         yield
 
 
-def test_a_locked_store(in_each_mode):
-    hook = in_each_mode
-    with locked(hook), ThreadPoolExecutor() as pool:
-        hard = pool.submit(hook.assert_stops, HARD, "", "deny")
-        hook.assert_stops(ROUTINE, "is locked")
-        hard.result()
-    assert hook.verdict(ROUTINE) is None
+@pytest.mark.parametrize("mode", ["enforce", "shadow"])
+def test_a_locked_store(world, mode):
+    # Each call waits out the store's patience, so they all wait together.
+    served, direct = hooks = [Hook(world, server=each, mode=mode) for each in (True, False)]
+    expected = ((HARD, "", "deny"), (ROUTINE, "is locked", "ask"))
+    with locked(served), locked(direct), ThreadPoolExecutor(4) as pool:
+        for call in [pool.submit(hook.assert_stops, *each) for hook in hooks for each in expected]:
+            call.result()
+    assert [hook.verdict(ROUTINE) for hook in hooks] == [None, None]
 
 
 def test_32_clients_of_a_locked_store_are_all_answered_by_the_server(world):

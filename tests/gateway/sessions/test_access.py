@@ -85,3 +85,10 @@ def test_read_only_stops_every_change_and_no_read(start, world):
     assert agent.judge("Write", file_path=f"{world.project}/a", content="a") == "ask"
     assert agent.judge("mcp__notes__create_note", text="a") == "ask"
     assert agent.judge("WebFetch", url="https://docs.example/a") in ("allow", "defer")
+
+
+def test_a_protected_branch_is_treated_like_the_default_one(start):
+    push = "git push origin HEAD:release/2"
+    assert start().ask(push) == "defer"
+    agent = start('[scope]\nprotected_branches = ["release/*"]')
+    assert (agent.ask(push), agent.ask("git push origin topic")) == ("ask", "defer")
