@@ -7,9 +7,9 @@ from typing import Any, cast
 
 from guard_gateway.effects import Kind, Trait
 from guard_gateway.programs.call import Call, Handler
-from guard_gateway.programs.table import describes, explain
-from guard_gateway.programs.table_entry import Entry
-from guard_gateway.programs.table_shipped import completed, shipped_entry, tables_in
+from guard_gateway.programs.tables.entry import Entry
+from guard_gateway.programs.tables.explaining import describes, explain
+from guard_gateway.programs.tables.shipped import completed, shipped_entry, tables_in
 from guard_gateway.shell.commands import Value
 
 _LAUNCHER_SUFFIXES = (".exe", ".cmd", ".bat")
@@ -24,7 +24,7 @@ class Catalogue:
     def __init__(self, extra: Sequence[Path] = ()) -> None:
         self._extra: dict[str, list[Entry]] = {}
         for path in _files(extra):
-            from guard_gateway.programs.table_validation import read_table
+            from guard_gateway.programs.tables.validation import read_table
 
             for name, table in read_table(path).items():
                 entry = Entry(completed(table))

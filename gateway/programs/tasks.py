@@ -12,7 +12,7 @@ from guard_gateway.programs.arguments import Syntax
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.disk import ancestors
 from guard_gateway.programs.embedded import report_quoted
-from guard_gateway.programs.table_goals import report_goals
+from guard_gateway.programs.tables.goals import report_goals
 from guard_gateway.shell.commands import Value
 
 _MAKE = Syntax(

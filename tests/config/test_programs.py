@@ -6,8 +6,8 @@ from importlib import import_module
 import pytest
 
 from guard_gateway import Action, Gateway
-from guard_gateway.programs.table_shipped import SHIPPED, shipped_parts, tables_in
-from guard_gateway.programs.table_validation import read_table
+from guard_gateway.programs.tables.shipped import SHIPPED, shipped_parts, tables_in
+from guard_gateway.programs.tables.validation import read_table
 
 FILES = tables_in(SHIPPED)
 each_file = pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from guard_gateway.effects import Kind, Trait
 from guard_gateway.programs.arguments import Arguments, Syntax
 from guard_gateway.programs.call import Call
-from guard_gateway.programs.table_shipped import shipped_parts
+from guard_gateway.programs.tables.shipped import shipped_parts
 from guard_gateway.shell.commands import Value
 from guard_gateway.shell.values import concatenate, unknown, with_text
 

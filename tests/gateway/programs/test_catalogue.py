@@ -8,7 +8,7 @@ import pytest
 
 from guard_gateway.config.errors import ConfigError
 from guard_gateway.programs.catalogue import Catalogue
-from guard_gateway.programs.table_meaning import ROLES
+from guard_gateway.programs.tables.meaning import ROLES
 from support.world import lay_out
 
 MANUAL = (Path(__file__).parents[3] / "docs" / "programs.md").read_text()

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from guard_gateway.programs.arguments import Arguments, Option, Style, Syntax
-from guard_gateway.programs.table_meaning import Meaning, read_meaning
+from guard_gateway.programs.tables.meaning import Meaning, read_meaning
 from guard_gateway.shell.commands import Value
 
 # No command line puts its verb deeper than this, and later words are names that a user chose.

@@ -7,8 +7,8 @@ from typing import Any, get_args
 
 from guard_gateway.config.errors import ConfigError
 from guard_gateway.programs.arguments import Style
-from guard_gateway.programs.table_meaning import not_one_of, read_meaning
-from guard_gateway.programs.table_shipped import shipped_parts
+from guard_gateway.programs.tables.meaning import not_one_of, read_meaning
+from guard_gateway.programs.tables.shipped import shipped_parts
 
 _ENTRY_KEYS = ("does", "bare", "style", "values", "options", "commands", "verbs")
 _PROGRAM_KEYS = (*_ENTRY_KEYS, "also", "like", "examples")

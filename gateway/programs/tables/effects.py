@@ -6,9 +6,9 @@ from guard_gateway.effects import Kind, Source, Trait
 from guard_gateway.programs.arguments import part_of
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.embedded import report_embedded
-from guard_gateway.programs.table_goals import report_goals, report_project_run
-from guard_gateway.programs.table_meaning import PATH_KINDS, Meaning, Outcome, Role
-from guard_gateway.programs.table_origins import (
+from guard_gateway.programs.tables.goals import report_goals, report_project_run
+from guard_gateway.programs.tables.meaning import PATH_KINDS, Meaning, Outcome, Role
+from guard_gateway.programs.tables.origins import (
     installs_foreign_code,
     is_foreign_package,
     is_foreign_registry,
@@ -113,7 +113,7 @@ class Explanation:
             if role.name == "read":
                 self._data.append(self._call.read(path, *self._traits(role.traits)))
             elif role.name == "mount":
-                from guard_gateway.programs.table_containers import report_mount
+                from guard_gateway.programs.tables.containers import report_mount
 
                 report_mount(self._call, path)
         content = _mixture(self._data)
@@ -130,7 +130,7 @@ class Explanation:
             if role.name in ("from", "to")
         ]
         if ends:
-            from guard_gateway.programs.table_transfers import report_transfer
+            from guard_gateway.programs.tables.transfers import report_transfer
 
             report_transfer(self._call, ends)
 
@@ -176,7 +176,7 @@ class Explanation:
         call = self._placed(role.traits)
         if role.name == "command":
             if mounts := self._in_role("mount"):
-                from guard_gateway.programs.table_containers import report_reach
+                from guard_gateway.programs.tables.containers import report_reach
 
                 report_reach(self._call, mounts, words)
             assignments = [(each, each.text.partition("=")) for each in self._in_role("variable")]
@@ -185,7 +185,7 @@ class Explanation:
         if role.name == "script":
             return call.run_file(words[0], role.word or None, words[1:])
         if role.name in ("tool", "task"):
-            from guard_gateway.programs.table_runners import run_task, run_tool
+            from guard_gateway.programs.tables.runners import run_task, run_tool
 
             return (run_tool if role.name == "tool" else run_task)(call, words)
         if [word.text for word in words] == ["-"]:

@@ -6,10 +6,10 @@ from importlib import import_module
 from guard_gateway.effects import Kind, Trait
 from guard_gateway.programs.arguments import Arguments, Option
 from guard_gateway.programs.call import Call, Handler
-from guard_gateway.programs.table_effects import Explanation
-from guard_gateway.programs.table_entry import Entry, Selection, select
-from guard_gateway.programs.table_meaning import TRAILING_ROLES, Meaning, Outcome, Role
-from guard_gateway.programs.table_shipped import shipped_entry
+from guard_gateway.programs.tables.effects import Explanation
+from guard_gateway.programs.tables.entry import Entry, Selection, select
+from guard_gateway.programs.tables.meaning import TRAILING_ROLES, Meaning, Outcome, Role
+from guard_gateway.programs.tables.shipped import shipped_entry
 from guard_gateway.shell.commands import Value
 
 _UNKNOWN = Meaning((Outcome(Kind.UNKNOWN),))

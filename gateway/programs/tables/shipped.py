@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from guard_gateway import config
-from guard_gateway.programs.table_entry import Entry
+from guard_gateway.programs.tables.entry import Entry
 
 SHIPPED = Path(config.__file__).with_name("programs")
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from guard_gateway.effects import Kind, Trait
 from guard_gateway.programs.arguments import Syntax, part_of
 from guard_gateway.programs.call import Call
-from guard_gateway.programs.table_origins import is_local
+from guard_gateway.programs.tables.origins import is_local
 from guard_gateway.scene import is_within
 from guard_gateway.shell.commands import Value
 

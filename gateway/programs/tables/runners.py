@@ -8,9 +8,9 @@ from guard_gateway.effects import Kind, Trait
 from guard_gateway.programs.arguments import Syntax, part_of
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.embedded import report_go
-from guard_gateway.programs.table_goals import report_goals, report_project_run
-from guard_gateway.programs.table_origins import is_foreign_package, is_foreign_registry
-from guard_gateway.programs.table_shipped import shipped_parts
+from guard_gateway.programs.tables.goals import report_goals, report_project_run
+from guard_gateway.programs.tables.origins import is_foreign_package, is_foreign_registry
+from guard_gateway.programs.tables.shipped import shipped_parts
 from guard_gateway.programs.tasks import run_package_script, scripts_matching
 from guard_gateway.programs.unix.streams import joined
 from guard_gateway.shell.commands import Value

@@ -1,0 +1,1 @@
+"""Programs that are described as data: reading the tables, and the code that entries call on."""
