@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from guard_gateway.effects import Kind, Trait
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.languages import strings, things
-from guard_gateway.programs.languages.handles import use_handle
+from guard_gateway.programs.languages.expression_calls import INERT, Calls
 from guard_gateway.programs.languages.operations import parent_of, perform
 from guard_gateway.programs.languages.program import ENVIRONMENT, Program, TooInvolvedError, Use
 from guard_gateway.programs.languages.things import ANYTHING, GAP, Thing
@@ -35,8 +35,6 @@ _ENVIRONMENTS = frozenset(
 )
 _ARGUMENTS = frozenset({"process.argv", "ARGV", "@ARGV", "$ARGV", "$argv", "sys.argv"})
 _REFLECTION = frozenset({"constructor", "__proto__", "prototype", "Reflect", "Proxy", "with"})
-_ACTING_ON_PROCESS = frozenset({"abort", "binding", "dlopen", "execve", "setuid", "umask"})
-_INERT = ("pure", "opaque", "same", "print", "input", "character", None)
 _FORK_BOMB = re.compile(r"\s*(?:fork(?:\(\))? while (?:fork|1|true)|loop ?\{ ?fork ?\}?)")
 
 
@@ -47,7 +45,7 @@ def explain_expressions(call: Call, code: str, language: str, args: Sequence[Val
     reader = Reader(program, args)
     try:
         reader.sequence(reader.tokenize(code))
-        if reader.runs_unknown and program.downloads and len(code) < _ONE_LINER:
+        if reader.calls.runs_unknown and program.downloads and len(code) < _ONE_LINER:
             call.run_code(Value(GAP, False, False, frozenset(program.downloads)), language)
     except TooInvolvedError:
         give_up(program, code)
@@ -74,14 +72,13 @@ class Reader:
 
     Attributes:
         names: What each variable may hold, over all its assignments.
-        runs_unknown: Whether it runs text of which nothing is known.
     """
 
     def __init__(self, program: Program, args: Sequence[Value]) -> None:
         self.names: dict[str, Thing] = {}
+        self.calls = Calls(program, self.names)
         self._program = program
         self._language = program.language
-        self.runs_unknown = False
         self._arguments = things.from_values(args)
         self._concatenation = _CONCATENATION.get(self._language, "+")
         self._dots = ("->", "::") if self._concatenation == "." else (".", "?.", "::")
@@ -270,10 +267,10 @@ class Reader:
             )
             if token and callable_ and (call := self._call_at(tokens, at, thing, owner, dotted)):
                 args, at = call
-                thing, owner = self._apply(thing, owner, method, args), None
+                thing, owner = self.calls.apply(thing, owner, method, args), None
                 callable_ = self._language == "node"
             elif callable_ and self._takes_nothing(thing, owner, method, dotted):
-                thing, owner, callable_ = self._apply(thing, owner, method, []), None, False
+                thing, owner, callable_ = self.calls.apply(thing, owner, method, []), None, False
             elif dotted and following and following.kind == "name":
                 owner, method, callable_ = thing, following.text, True
                 thing, at = self._member(thing, method), at + 2
@@ -379,7 +376,7 @@ class Reader:
         if owner.name in _ENVIRONMENTS and self._language == "node":
             return self._program.environment_variable(things.literal(name))
         if owner.name:
-            if name != "resolve" and self._program.operation(owner.name) not in _INERT:
+            if name != "resolve" and self._program.operation(owner.name) not in INERT:
                 self._program.doubt(owner.name)
             return self._library(f"{owner.name}.{name}")
         if owner.kind in ("socket", "connection"):
@@ -406,69 +403,3 @@ class Reader:
             self._program.doubt(owner.name)
         listed = owner.items is not None or owner is self._arguments
         return things.member(owner) if listed else things.vague([owner]), ""
-
-    def _apply(self, function: Thing, owner: Thing | None, method: str, args: list[Thing]) -> Thing:
-        program, name = self._program, function.name
-        if self._language == "php":
-            # In PHP a string can stand for the function of that name.
-            name = function.text or name
-            if name in ("array_map", "call_user_func") and args and args[0].text:
-                return self._perform(args[0].text, [things.member(each) for each in args[1:]])
-        for each in args:
-            if each.name and program.operation(each.name) not in _INERT:
-                self._perform(each.name, [things.member(owner or things.either(args[1:] or args))])
-            elif self._is_unlisted(each.name):
-                program.doubt(each.name)
-        if method in ("send", "public_send", "__send__") and name and args and args[0].text:
-            return self._perform(f"{name.rpartition('.')[0]}.{args[0].text}", args[1:])
-        if name and program.operation(name):
-            return self._perform(name, args)
-        if owner is None:
-            local = function.kind == "function" and not name
-            return things.vague([function, *args]) if local else program.not_understood(name, args)
-        return self._method(owner, method, args)
-
-    def _is_unlisted(self, name: str) -> bool:
-        """Whether a name belongs to a library, and so may be a function with an effect."""
-        module = name.partition(".")[0]
-        if module == "process":
-            return name.partition(".")[2] in _ACTING_ON_PROCESS
-        known = self._program.knows_module(module)
-        return known and not self._program.operation(name)
-
-    def _perform(self, name: str, args: list[Thing]) -> Thing:
-        program = self._program
-        operation = program.operation(name)
-        if operation is None:
-            return program.not_understood(name, args)
-        if operation == "evaluate" and not args and self._language == "perl":
-            args = [self._library("$_")]
-        if operation in ("evaluate", "shell") and args:
-            self.runs_unknown |= any(each.text == GAP for each in args[0].values)
-        if self._language == "perl" and operation == "print" and args and args[0].kind == "w":
-            return use_handle(Use(program, "", args[1:]), args[0]) or ANYTHING
-        result = perform(operation, Use(program, name, args))
-        if self._language == "perl" and operation in ("open", "socket") and args and args[0].name:
-            self.names[args[0].name] = result
-        return result
-
-    def _method(self, owner: Thing, method: str, args: list[Thing]) -> Thing:
-        program = self._program
-        if result := use_handle(Use(program, method, args), owner):
-            return result
-        for each in args:
-            if method == "pipe" and (result := use_handle(Use(program, method, [owner]), each)):
-                return result
-        operation = program.method(method)
-        if operation in ("pure", "opaque") or operation is None:
-            if owner.name and program.knows_module(owner.name):
-                return program.not_understood(f"{owner.name}.{method}", args)
-            if result := strings.string_method(method, owner, args):
-                return result
-        if operation is None:
-            return program.not_understood(method, [owner, *args])
-        # Where the receiver is a module or a client, it is no argument.
-        counted = operation in ("pure", "sql", "decode") or not args
-        if operation not in _INERT:
-            program.doubt(method)
-        return perform(operation, Use(program, method, [owner, *args] if counted else args))
