@@ -1,11 +1,11 @@
 """What `setup`, `status` and `doctor` find out about the hosts and about guard itself."""
 
-import os
 import subprocess
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from guard_gateway.cli.here import current_caller
 from guard_gateway.config.errors import GuardError
 from guard_gateway.config.folders import Folders
 from guard_gateway.config.loading import Loaded
@@ -37,7 +37,7 @@ class Checkup:
     def __init__(self, folders: Folders, flags: frozenset[str] = frozenset()) -> None:
         self.folders = folders
         self.registry = Registry.load()
-        self.caller = Caller(os.getcwd(), os.path.expanduser("~"), dict(os.environ))
+        self.caller = current_caller()
         self.setup = Setup(self.caller, Launcher.current(folders), flags)
         self.project = find_project(self.caller.cwd, self.caller.home)
         adapters = self.registry.adapters

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
+from guard_gateway.cli.here import current_project
 from guard_gateway.config.errors import UsageError
 from guard_gateway.config.folders import Folders
 from guard_gateway.config.loading import Key
 from guard_gateway.registry import Registry
-from guard_gateway.scene import find_project
 from guard_gateway.screening.secrets import redact
 from guard_gateway.settings import compile_policy, load_config
 from guard_gateway.terminal import one_line
@@ -30,9 +30,7 @@ def run(args: Namespace) -> int:
         if args.key is None or (args.value is None) == (args.verb == "set"):
             raise UsageError("use `guard config set KEY VALUE` or `guard config unset KEY`.")
         return _change(args.folders, args.key, args.value)
-    loaded = load_config(
-        args.folders, find_project(os.getcwd(), os.path.expanduser("~")), args.host
-    )
+    loaded = load_config(args.folders, current_project(), args.host)
     if loaded.error:
         raise loaded.error
     compile_policy(loaded.config, Registry.load())

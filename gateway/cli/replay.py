@@ -1,17 +1,16 @@
 """`guard replay`: past calls, decided again."""
 
 import json
-import os
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
+from guard_gateway.cli.here import current_caller
 from guard_gateway.cli.progress import with_progress
 from guard_gateway.cli.report import verdict_lines
 from guard_gateway.cli.selection import add_filters, selection_of
 from guard_gateway.config.errors import UsageError
-from guard_gateway.contract import Caller
 from guard_gateway.record.history import find_transcripts, judge_history
 from guard_gateway.record.replay import Replayer
 from guard_gateway.record.totals import Totals
@@ -80,7 +79,7 @@ def _record(args: Namespace, replayer: Replayer) -> int:
 def _history(args: Namespace, registry: Registry) -> int:
     if any(selection_of(args)._replace(host=None)):
         raise UsageError("with --history, the only filter is --host.")
-    caller = Caller(os.getcwd(), os.path.expanduser("~"), os.environ)
+    caller = current_caller()
     transcripts = find_transcripts(registry, caller, args.host)
     totals, stops = Totals(), []
     unreadable: list[Path] = []

@@ -1,11 +1,10 @@
 """`guard sandbox`: run a command with `access` enforced by the system."""
 
-import os
 import sys
 from argparse import REMAINDER, ArgumentParser, Namespace
 
+from guard_gateway.cli.here import current_caller
 from guard_gateway.config.errors import GuardError, UsageError
-from guard_gateway.contract import Caller
 from guard_gateway.terminal import visible
 
 
@@ -41,7 +40,7 @@ def run(args: Namespace) -> int:
 
     return run_confined(
         command,
-        Caller(os.getcwd(), os.path.expanduser("~"), dict(os.environ)),
+        current_caller(),
         args.folders,
         access=args.access,
         network=not args.no_network,

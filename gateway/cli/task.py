@@ -1,11 +1,10 @@
 """`guard task`: states what the work in this project is for."""
 
-import os
 from argparse import ArgumentParser, Namespace
 
+from guard_gateway.cli.here import current_project
 from guard_gateway.config.errors import UsageError
 from guard_gateway.models.notebook import GOAL_HOURS, read_goal, write_goal
-from guard_gateway.scene import find_project
 from guard_gateway.screening.secrets import redact
 from guard_gateway.terminal import visible
 
@@ -17,7 +16,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    project = find_project(os.getcwd(), os.path.expanduser("~"))
+    project = current_project()
     goal = redact(" ".join(args.words).strip())
     if project is None:
         raise UsageError("a goal belongs to a project. Run this in the project's folder.")

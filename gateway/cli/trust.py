@@ -1,16 +1,15 @@
 """`guard trust`: pins a project's file, or accepts an MCP server's changed tools."""
 
-import os
 from argparse import ArgumentParser, Namespace
 from contextlib import closing
 from pathlib import Path
 
 from guard_gateway.cli.confirmation import confirm
+from guard_gateway.cli.here import current_project
 from guard_gateway.config import document
 from guard_gateway.config.errors import GuardError, UsageError
 from guard_gateway.config.loading import PROJECT_FILE, read_layer
 from guard_gateway.config.trust import set_trust
-from guard_gateway.scene import find_project
 from guard_gateway.settings import load_config
 from guard_gateway.store.database import Store
 from guard_gateway.terminal import visible
@@ -30,7 +29,7 @@ def run(args: Namespace) -> int:
 
         with closing(Store(args.folders.database)) as store:
             return trust_server(store, args.server, args.yes)
-    project = find_project(os.getcwd(), os.path.expanduser("~"))
+    project = current_project()
     if project is None:
         raise GuardError(f"this is not a project. Run it in the one whose {PROJECT_FILE} you mean.")
     path = Path(project, PROJECT_FILE)
