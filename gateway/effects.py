@@ -113,6 +113,11 @@ class Trait(StrEnum):
     STORE = "store"  # a whole credential store or a private key, not one token
 
 
+# The kinds that act on a file or folder, and the traits of what happens off this machine's disk.
+FILE_KINDS = (Kind.READ, Kind.WRITE, Kind.DELETE)
+AWAY = frozenset({Trait.ELSEWHERE, Trait.CONTAINER})
+
+
 class Source(NamedTuple):
     """Where data came from. Policy, not analysis, decides which sources are secret.
 

@@ -11,13 +11,12 @@ Most places are listed in `config/places.toml`. The others depend on the scene o
 
 import os
 import re
-import tomllib
 from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
-from guard_gateway import config as shipped
 from guard_gateway.config.schema import Config, Paths
+from guard_gateway.config.shipped import shipped_table
 from guard_gateway.policy.globs import GlobIndex, Names, name_matches, names_match, names_of
 from guard_gateway.scene import Scene
 
@@ -46,17 +45,10 @@ _LONGEST_PATH = 4096
 
 
 @cache
-def catalogue() -> dict[str, dict[str, list[str]]]:
-    """The tables of `config/places.toml`."""
-    with open(os.path.join(os.path.dirname(shipped.__file__), "places.toml"), "rb") as file:
-        return tomllib.load(file)
-
-
-@cache
 def _shipped_index() -> GlobIndex:
     return GlobIndex(
         (f"!{place}", glob[1:]) if glob.startswith("!") else (place, glob)
-        for place, globs in catalogue()["places"].items()
+        for place, globs in shipped_table("places")["places"].items()
         for glob in globs
     )
 
@@ -231,7 +223,7 @@ def user_pattern(glob: str, scene: Scene) -> Names:
 @lru_cache(maxsize=1024)
 def is_secret_variable(name: str) -> bool:
     """Whether a variable's name says that it holds a credential."""
-    table = catalogue()["variables"]
+    table = shipped_table("places")["variables"]
     lowered = name.lower().removeprefix("env:")
     words = re.split(r"[^a-z0-9]+", lowered)
     # A bare PASS counts passing tests more often than it holds a password.

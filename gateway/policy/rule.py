@@ -1,12 +1,10 @@
 """Rules: the shipped ones, which are data in `config/rules.toml`, and those of plugins."""
 
-import os
-import tomllib
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
-from guard_gateway import config as shipped
+from guard_gateway.config.shipped import shipped_table
 from guard_gateway.effects import Effect, Kind
 
 
@@ -57,21 +55,15 @@ class Rule(NamedTuple):
 
 
 @cache
-def _tables() -> dict[str, Any]:
-    with open(os.path.join(os.path.dirname(shipped.__file__), "rules.toml"), "rb") as file:
-        return tomllib.load(file)
-
-
-@cache
 def shipped_rules() -> tuple[Rule, ...]:
     """The rules that come with guard. Where several match, the first is named."""
-    return tuple(_rule(name, entry) for name, entry in _tables()["rules"].items())
+    return tuple(_rule(name, entry) for name, entry in shipped_table("rules")["rules"].items())
 
 
 @cache
 def routine_clauses() -> tuple[Clause, ...]:
     """The effects that get `allow` when no rule matches them."""
-    return tuple(map(_clause, _tables()["routine"]["when"]))
+    return tuple(map(_clause, shipped_table("rules")["routine"]["when"]))
 
 
 def _rule(name: str, entry: Mapping[str, Any]) -> Rule:
@@ -99,4 +91,6 @@ def _clause(entry: Mapping[str, str]) -> Clause:
 
 def _expand(words: Iterable[str]) -> Iterable[str]:
     for word in words:
-        yield from _expand(_tables()["groups"][word].split()) if word.isupper() else (word,)
+        yield from (
+            _expand(shipped_table("rules")["groups"][word].split()) if word.isupper() else (word,)
+        )

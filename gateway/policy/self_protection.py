@@ -12,7 +12,7 @@ from guard_gateway.action import Action
 from guard_gateway.config.folders import Folders
 from guard_gateway.config.schema import Paths
 from guard_gateway.contract import Footprint, OffSwitch
-from guard_gateway.effects import Effect, Kind, Trait
+from guard_gateway.effects import AWAY, Effect, Kind, Trait
 from guard_gateway.launcher import MARKER
 from guard_gateway.policy import own_commands
 from guard_gateway.policy.disk import text_on_disk
@@ -22,7 +22,6 @@ from guard_gateway.scene import Scene, is_within
 
 Words = tuple[str, ...]
 
-_AWAY = frozenset({Trait.ELSEWHERE, Trait.CONTAINER})
 _PACKAGE_RUNNERS = ("npx", "pnpx", "bunx", "pnpm", "yarn", "uvx")
 _KILLERS = frozenset({"kill", "pkill", "killall", "fuser"})
 _FINDERS = frozenset({"pgrep", "pidof", "grep", "lsof", "awk"})
@@ -43,7 +42,7 @@ class SelfProtection:
 
     def review(self, effects: Sequence[Effect], action: Action) -> Iterator[Effect]:
         """`effects`, with TAMPER effects added and guard's reading commands understood."""
-        commands = {effect.command for effect in effects if _AWAY.isdisjoint(effect.traits)}
+        commands = {effect.command for effect in effects if AWAY.isdisjoint(effect.traits)}
         # Ruby has an unrelated program called guard.
         bundled = {words[2:] for words in commands if words[:2] == ("bundle", "exec")}
         meanings = {
@@ -57,7 +56,7 @@ class SelfProtection:
             if effect.kind is Kind.UNKNOWN and meaning == "reads" and words[0] == "guard":
                 effect = replace(effect, kind=Kind.NOTHING)
             yield effect
-            if words not in commands or not _AWAY.isdisjoint(effect.traits):
+            if words not in commands or not AWAY.isdisjoint(effect.traits):
                 continue
             if how := self._by_path(effect):
                 yield _tamper(effect, effect.target, how)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from guard_gateway.config.schema import Config
-from guard_gateway.effects import Effect, Kind, Source, Trait
+from guard_gateway.effects import AWAY, FILE_KINDS, Effect, Kind, Source, Trait
 from guard_gateway.policy.globs import name_matches
 from guard_gateway.policy.places import SECRET_PLACES, is_secret_variable, places_of
 from guard_gateway.scene import Scene
@@ -12,7 +12,7 @@ from guard_gateway.scene import Scene
 if TYPE_CHECKING:
     from guard_gateway.contract import Footprint
 
-PATH_KINDS = frozenset({Kind.READ, Kind.WRITE, Kind.DELETE, Kind.DISCARD, Kind.GIT})
+PATH_KINDS = frozenset({*FILE_KINDS, Kind.DISCARD, Kind.GIT})
 CARGO = frozenset(
     {"key-store", "credential", "environment", "token", "file", "download", "decoded", "anything"}
 )
@@ -21,7 +21,6 @@ _AREAS = frozenset({"project", "worktree", "scratch", "writable", "outside", "si
 _OF_DESTINATION_ONLY = frozenset(
     {"system", "vital", "whole-project", "whole-scratch", "ordinary", "fixture"}
 )
-_AWAY = frozenset({Trait.ELSEWHERE, Trait.CONTAINER})
 _CARGO_OF_ORIGIN = {
     "environment": "environment",
     "credential": "token",
@@ -62,7 +61,7 @@ def _places(effect: Effect, scene: Scene, config: Config, footprint: "Footprint"
         places -= {"credential"}
     if Trait.OWN_WORKTREE in traits:
         places = (places - {"worktree"}) | {"project"}
-    if not _AWAY.isdisjoint(traits):
+    if not AWAY.isdisjoint(traits):
         places -= (_AREAS - {"sink"}) | {"whole-project", "whole-scratch"}
     return places
 

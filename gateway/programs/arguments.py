@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from guard_gateway.shell.commands import Value
+from guard_gateway.shell.values import with_text
 
 # exact        `-abc` is three options, and long options are spelt in full
 # gnu          the same, but a long option may be abbreviated
@@ -130,7 +131,7 @@ class Syntax:
     def _take(
         self, name: str, word: Value, attached: str | None, rest: Iterator[tuple[int, Value]]
     ) -> Option:
-        values = [] if attached is None else [part_of(word, attached)]
+        values = [] if attached is None else [with_text(word, attached)]
         while len(values) < self._counts.get(name, 0) and (following := next(rest, None)):
             values.append(following[1])
         return Option(name, tuple(values))
@@ -155,11 +156,6 @@ def _without_withdrawn(options: list[Option]) -> list[Option]:
         if option.name == "--dry-run" and option.value and option.value.text in ("none", "false"):
             withdrawn.add(option.name)
     return [each for each in options if each.name not in withdrawn] if withdrawn else options
-
-
-def part_of(word: Value, text: str) -> Value:
-    """A piece of `word`, which is as well known as the whole and has the same sources."""
-    return Value(text, word.known, word.glob, word.sources)
 
 
 def _names(names: str | Iterable[str]) -> Iterable[str]:

@@ -8,13 +8,13 @@ from itertools import pairwise
 from guard_gateway.effects import Kind, Source, Trait
 from guard_gateway.programs import paths, scripts
 from guard_gateway.programs.addresses import is_local
-from guard_gateway.programs.arguments import part_of
 from guard_gateway.programs.embedded import report_destructive_verb, report_embedded
 from guard_gateway.programs.invocation import Invocation
 from guard_gateway.programs.obscure import is_contrived, sounds_destructive
 from guard_gateway.programs.splices import unspliced
 from guard_gateway.programs.vocabulary import word_set
 from guard_gateway.shell.commands import UNKNOWN, Value
+from guard_gateway.shell.values import with_text
 
 _SYSTEM_FOLDER = re.compile(
     r"(/usr(/local)?|/opt/(homebrew|local)|/snap|/run/current-system/sw|/usr/local/go"
@@ -207,7 +207,7 @@ def read_arguments(call: Invocation) -> None:
         text = text.removeprefix("@")
         if left and arg.known and _looks_like_path(text):
             left -= 1
-            word = part_of(arg, text)
+            word = with_text(arg, text)
             if call.is_folder(word):
                 call.read(word, Trait.NAMES)
             else:

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from guard_gateway.effects import Kind, Trait
-from guard_gateway.programs.arguments import Syntax, part_of
+from guard_gateway.programs.arguments import Syntax
 from guard_gateway.programs.call import Call
 from guard_gateway.shell.commands import Value
+from guard_gateway.shell.values import with_text
 
 # Only forms that cannot be taken for the unknown program's own subcommand, as `rm NAME` could.
 _HARMFUL = re.compile(
@@ -57,7 +58,7 @@ def report_embedded(call: Call, args: Sequence[Value]) -> None:
                 name, text = args[at - 1].text if at else "", arg.text
             text = text.strip("'\"").removeprefix("!")
             if _NAMES_A_COMMAND.search(name[-40:]) and _HARMFUL.match(text):
-                call.run_code(part_of(arg, text))
+                call.run_code(with_text(arg, text))
             elif _SQL_OPTION.match(name) and _LOSING_SQL.match(text):
                 from guard_gateway.programs.languages.sql import explain_sql
 
@@ -92,7 +93,7 @@ def report_quoted(call: Call, code: Value) -> None:
     """Explain each harmful command that stands in quotes in text which is going to run."""
     for quoted in _QUOTED.findall(code.text[:20_000])[:_MAX_WORDS]:
         if _HARMFUL.match(inner := "".join(quoted)):
-            call.run_code(part_of(code, inner))
+            call.run_code(with_text(code, inner))
 
 
 def report_go(call: Call, source: Value) -> None:

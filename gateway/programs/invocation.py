@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from guard_gateway.effects import Kind, Source, Trait
+from guard_gateway.effects import AWAY, Kind, Source, Trait
 from guard_gateway.memory import Fact, Memory
 from guard_gateway.programs import files, paths, scripts
-from guard_gateway.programs.ledger import AWAY, Frame
+from guard_gateway.programs.ledger import Frame
 from guard_gateway.scene import Scene
 from guard_gateway.shell.commands import Command, Value
 

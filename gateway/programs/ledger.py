@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import NamedTuple
 
-from guard_gateway.effects import Effect, Kind, Source, Trait
+from guard_gateway.effects import AWAY, FILE_KINDS, Effect, Kind, Source, Trait
 from guard_gateway.idle import Idleness
 from guard_gateway.memory import Fact, Memory, Topic
 from guard_gateway.programs.disk import Disk, ancestors
@@ -20,8 +20,6 @@ _MAX_STEPS = 30_000
 _MAX_SETTLED_STEPS = 2_000
 _MAX_GIT_RUNS = 40
 OWN, _NOT_OWN = "own", "mixed"
-AWAY = frozenset({Trait.ELSEWHERE, Trait.CONTAINER})
-_PATH_KINDS = (Kind.READ, Kind.WRITE, Kind.DELETE)
 _BUILDING_KINDS = (Kind.RUN_PROJECT, Kind.INSTALL)
 # Stand-ins for sources of which only the kind was stored. A dotenv file is like an environment.
 _NAMELESS = {
@@ -154,7 +152,7 @@ class Ledger:
         marks = frame.traits.union(traits)
         if frame.settled:
             # A committed task is trusted as far as it cannot be read; what it plainly does counts.
-            if kind is Kind.UNKNOWN or (kind in _PATH_KINDS and Trait.UNRESOLVED in marks):
+            if kind is Kind.UNKNOWN or (kind in FILE_KINDS and Trait.UNRESOLVED in marks):
                 kind, target, marks, detail = Kind.NOTHING, "", frame.traits, ""
                 written, sources, text = "", frozenset(), None
             elif kind is Kind.READ and target.rpartition("/")[2].startswith(".env"):

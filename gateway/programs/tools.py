@@ -8,6 +8,7 @@ from guard_gateway.payload import strings_in
 from guard_gateway.programs.addresses import is_local
 from guard_gateway.programs.disk import has_wildcard
 from guard_gateway.programs.invocation import Invocation
+from guard_gateway.scene import expand_home
 from guard_gateway.shell.commands import Value
 
 
@@ -51,8 +52,7 @@ def path_word(call: Invocation, path: str) -> Value:
         from urllib.parse import unquote
 
         path = "/" + unquote(path[7:]).partition("/")[2]
-    if path == "~" or path.startswith("~/"):
-        path = call.scene.home + path[1:]
+    path = expand_home(path, call.scene.home)
     return Value(path, glob=has_wildcard(path) and not _exists(call, path))
 
 

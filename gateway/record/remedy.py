@@ -11,7 +11,7 @@ import tomlkit
 
 from guard_gateway.config.schema import UserRule
 from guard_gateway.decision import Decision, Verdict
-from guard_gateway.effects import Effect, Kind
+from guard_gateway.effects import FILE_KINDS, Effect, Kind
 from guard_gateway.record.replay import Replayer
 from guard_gateway.screening.secrets import MARKER
 from guard_gateway.settings import SettingsCache
@@ -19,7 +19,6 @@ from guard_gateway.settlement import strict
 from guard_gateway.store.evidence import evidence_of
 from guard_gateway.store.records import Record
 
-_PATH_KINDS = (Kind.READ, Kind.WRITE, Kind.DELETE)
 _MOST_RULES = 6
 _LONGEST_COMMAND = 1000
 # No rule that is added to the config outranks these.
@@ -110,7 +109,7 @@ def _clearing(trial: Trial, effects: Sequence[Effect], tool: str, stops: bool) -
 
 def _allowing(effect: Effect, tool: str) -> Iterator[UserRule]:
     """The rules that could allow `effect` and little else, narrowest first."""
-    names_a_path = effect.kind in _PATH_KINDS and bool(effect.target.strip())
+    names_a_path = effect.kind in FILE_KINDS and bool(effect.target.strip())
     command = shlex.join(map(_literal, effect.command))
     if command and len(command) <= _LONGEST_COMMAND and not _is_fed_code(effect):
         yield UserRule(command=command, verdict="allow")

@@ -7,8 +7,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from guard_gateway.config.schema import Config
+from guard_gateway.config.shipped import shipped_table
 from guard_gateway.policy.globs import names_of
-from guard_gateway.policy.places import catalogue, is_secret
+from guard_gateway.policy.places import is_secret
 from guard_gateway.scene import Scene, is_within
 
 _SECRET_LISTS = ("key-store", "credential", "credential-unless-committed")
@@ -43,7 +44,7 @@ def is_anchored(pattern: str) -> bool:
 
 def place_globs(*places: str) -> list[str]:
     """The shipped globs of these places, without their exceptions."""
-    listed = (each for place in places for each in catalogue()["places"][place])
+    listed = (each for place in places for each in shipped_table("places")["places"][place])
     return [each for each in listed if not each.startswith(("!", "/proc/"))]
 
 

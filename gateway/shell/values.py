@@ -34,4 +34,5 @@ def join_words(values: Sequence[Value]) -> Value:
 
 
 def with_text(value: Value, text: str) -> Value:
+    """Text made from `value`, which is as well known as it is and has the same sources."""
     return Value(text, value.known, value.glob, value.sources)

@@ -6,11 +6,12 @@ from functools import cache
 
 from guard_gateway.effects import Kind
 from guard_gateway.gitconfig import normal_key
-from guard_gateway.programs.arguments import Arguments, Syntax, part_of
+from guard_gateway.programs.arguments import Arguments, Syntax
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.git import configuration, discarding, local, reading, refs, remotes
 from guard_gateway.programs.git.checkout import Checkout
 from guard_gateway.shell.commands import UNKNOWN, Value
+from guard_gateway.shell.values import with_text
 
 Subcommand = Callable[[Checkout, str, Sequence[Value]], Value | None]
 
@@ -106,7 +107,7 @@ def _settings_of(options: Arguments, env: Mapping[str, Value]) -> list[tuple[str
 
 def _setting(word: Value) -> tuple[str, Value]:
     key, equals, value = word.text.partition("=")
-    return key, part_of(word, value if equals else "true")
+    return key, with_text(word, value if equals else "true")
 
 
 def _weigh_settings(call: Call, settings: Sequence[tuple[str, Value]]) -> dict[str, str]:

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 from guard_gateway.effects import Kind, Source, Trait
 from guard_gateway.gitconfig import normal_key
-from guard_gateway.programs.arguments import Syntax, part_of
+from guard_gateway.programs.arguments import Syntax
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.git.checkout import Checkout
 from guard_gateway.shell.commands import Value
+from guard_gateway.shell.values import with_text
 
 _RUNS_PROGRAM = (
     r"core\.(pager|editor|sshcommand|askpass|fsmonitor|gitproxy|alternaterefscommand)|pager\..+"
@@ -60,7 +61,7 @@ def _turns_off_tls(key: str, value: Value) -> bool:
 def _run_value(call: Call, value: Value) -> bool:
     if value.known and value.text in _NO_PROGRAM:
         return False
-    call.run_code(part_of(value, value.text.removeprefix("!")))
+    call.run_code(with_text(value, value.text.removeprefix("!")))
     return True
 
 

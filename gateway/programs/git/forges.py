@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable, Sequence
 
 from guard_gateway.effects import Kind, Source, Trait
-from guard_gateway.programs.arguments import Arguments, Syntax, part_of
+from guard_gateway.programs.arguments import Arguments, Syntax
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.git import ownership
 from guard_gateway.programs.git.checkout import Checkout
 from guard_gateway.shell.commands import UNKNOWN, Value
+from guard_gateway.shell.values import with_text
 
 _FIELDS = ("-f", "--raw-field", "-F", "--field")
 _API = Syntax(
@@ -56,7 +57,7 @@ def api(call: Call) -> Value | None:
         branch = re.search(r"/(?:git/refs/heads|repository/branches)/(.+)", path[-512:])
         if branch and Trait.DESTRUCTIVE in traits:
             how = Trait.REMOVE if method == "DELETE" else Trait.FORCE
-            Checkout(call, {}).move_ref(part_of(endpoint, branch[1]), Trait.PUSH, how)
+            Checkout(call, {}).move_ref(with_text(endpoint, branch[1]), Trait.PUSH, how)
         call.emit(Kind.REMOTE, f"{method} {path}", *traits, data=[endpoint, *body])
     return Value("", known=False, sources=frozenset({Source("download", path)}))
 
@@ -73,7 +74,7 @@ def _body(call: Call, args: Arguments) -> Iterable[Value]:
         if option.name == "--input":
             yield _content(call, option.value)
         elif option.name in ("-F", "--field") and value.startswith("@"):
-            yield _content(call, part_of(option.value, value[1:]))
+            yield _content(call, with_text(option.value, value[1:]))
         else:
             yield option.value
 

@@ -4,10 +4,11 @@ import os
 from collections.abc import Sequence
 
 from guard_gateway.effects import Kind, Trait
-from guard_gateway.programs.arguments import Arguments, Syntax, part_of
+from guard_gateway.programs.arguments import Arguments, Syntax
 from guard_gateway.programs.git.checkout import Checkout
 from guard_gateway.programs.git.losses import weigh_overwrite
 from guard_gateway.shell.commands import UNKNOWN, Value
+from guard_gateway.shell.values import with_text
 
 _LOG = Syntax(
     "--output -n -S -G -L -O -I --grep --author --committer --since --until --after --before"
@@ -64,7 +65,7 @@ def _show(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | None
     shows = args.has("-p", "-u", "--patch", "-U", "-L") or not (is_history or args.has(*_SUMMARIES))
     read = [*args.values("--contents"), *_paths(checkout, args)]
     read += [
-        part_of(each, each.text.rpartition(":")[2]) for each in args.values("-L") if is_history
+        with_text(each, each.text.rpartition(":")[2]) for each in args.values("-L") if is_history
     ]
     contents = [checkout.content(), *map(call.read, read)] if shows else []
     printed = Value("", known=False, sources=frozenset().union(*(c.sources for c in contents)))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from guard_gateway.effects import Kind, Trait
 from guard_gateway.memory import Fact
-from guard_gateway.programs.arguments import Arguments, Syntax, part_of
+from guard_gateway.programs.arguments import Arguments, Syntax
 from guard_gateway.programs.git import ownership
 from guard_gateway.programs.git.checkout import Checkout
 from guard_gateway.programs.git.worktree import is_loss
@@ -13,6 +13,7 @@ from guard_gateway.programs.ledger import OWN
 from guard_gateway.repository import find_repository
 from guard_gateway.scene import is_within
 from guard_gateway.shell.commands import UNKNOWN, Value
+from guard_gateway.shell.values import with_text
 
 _FILTERS = "--contains --no-contains --merged --no-merged --points-at"
 _BRANCH = Syntax(
@@ -71,7 +72,7 @@ def _rename(checkout: Checkout, args: Arguments, *, force: bool) -> None:
 
 def _tag(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
     args = _TAG.parse(words)
-    tags = [part_of(name, f"refs/tags/{name.text}") for name in args.operands]
+    tags = [with_text(name, f"refs/tags/{name.text}") for name in args.operands]
     for file in args.values("-F", "--file"):
         checkout.call.read(file, Trait.COPIED)
     if args.has("-d", "--delete"):
@@ -145,7 +146,7 @@ def _add_worktree(checkout: Checkout, args: Arguments, operands: Sequence[Value]
     checkout.change(*([] if is_near else [Trait.SETTING]))
     branch = args.value("-b", "-B")
     if branch is None and len(operands) == 1 and not args.has("-d", "--detach"):
-        branch = part_of(operands[0], os.path.basename(operands[0].text.rstrip("/")))
+        branch = with_text(operands[0], os.path.basename(operands[0].text.rstrip("/")))
     if branch:
         checkout.create_branch(branch, force=args.has("-B"))
     if root and not os.path.lexists(root):

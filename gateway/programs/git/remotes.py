@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from guard_gateway.effects import Kind, Trait
 from guard_gateway.gitconfig import normal_key
 from guard_gateway.memory import Fact
-from guard_gateway.programs.arguments import Arguments, Syntax, part_of
+from guard_gateway.programs.arguments import Arguments, Syntax
 from guard_gateway.programs.git.checkout import Checkout
 from guard_gateway.programs.git.configuration import weigh_for_one_command
 from guard_gateway.shell.commands import UNKNOWN, Value
+from guard_gateway.shell.values import with_text
 
 _PROGRAMS = ("--upload-pack", "--receive-pack", "--exec")
 _PUSH = Syntax(
@@ -138,7 +139,7 @@ def _plain(url: str) -> str:
 def _run_transport(checkout: Checkout, args: Arguments, remote: Value | None) -> None:
     programs = args.values(*_PROGRAMS, "-u")
     if remote and remote.text.startswith("ext::"):
-        programs.append(part_of(remote, remote.text.removeprefix("ext::").replace("% ", "\\ ")))
+        programs.append(with_text(remote, remote.text.removeprefix("ext::").replace("% ", "\\ ")))
     for program in programs:
         checkout.call.emit(Kind.UNKNOWN, program.text, detail="git runs this to reach the remote")
         checkout.call.run_code(program)
@@ -166,7 +167,7 @@ def _fetch(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | Non
         destination = refspec.text.partition(":")[2]
         is_forced = refspec.text.startswith("+") or args.has("-f", "--force")
         if destination and not destination.startswith("refs/remotes/"):
-            branch = part_of(refspec, destination.removeprefix("refs/heads/"))
+            branch = with_text(refspec, destination.removeprefix("refs/heads/"))
             if not is_forced and checkout.has_branch(branch.text):
                 checkout.move_ref(branch)
             checkout.create_branch(branch, force=is_forced)
@@ -179,9 +180,9 @@ def _clone(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | No
     _run_transport(checkout, args, source)
     for setting in args.values("-c", "--config"):
         key, _, value = setting.text.partition("=")
-        weigh_for_one_command(call, normal_key(key), part_of(setting, value))
+        weigh_for_one_command(call, normal_key(key), with_text(setting, value))
     call.emit(Kind.FETCH, source.text, data=[source])
-    named = part_of(source, os.path.basename(_plain(source.text)))
+    named = with_text(source, os.path.basename(_plain(source.text)))
     folder = args.operands[1] if len(args.operands) > 1 else named
     call.write(folder, None, Trait.FOLDER)
     if ":" in source.text and _is_foreign(checkout, source):

@@ -1,13 +1,12 @@
 """One program being read: what it has opened, printed and run so far."""
 
 import re
-import tomllib
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
-from importlib import resources
 from typing import NamedTuple
 
+from guard_gateway.config.shipped import shipped_table
 from guard_gateway.effects import Kind, Source, Trait
 from guard_gateway.programs.addresses import is_local
 from guard_gateway.programs.call import Call
@@ -52,10 +51,9 @@ class TooInvolvedError(Exception):
 
 @cache
 def _tables() -> Mapping[str, Mapping[str, str]]:
-    text = resources.files("guard_gateway.config").joinpath("languages.toml").read_text("utf-8")
     return {
         language: {name: operation for operation, names in table.items() for name in names.split()}
-        for language, table in tomllib.loads(text).items()
+        for language, table in shipped_table("languages").items()
     }
 
 

@@ -2,13 +2,11 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Mapping, Sequence
 from functools import cache
-from importlib import resources
 from itertools import dropwhile
-from typing import Any
 
+from guard_gateway.config.shipped import shipped_table
 from guard_gateway.effects import Kind, Trait
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.languages import strings, things
@@ -45,21 +43,19 @@ _VALUED = (
 
 
 @cache
-def _table() -> Mapping[str, Any]:
-    file = resources.files("guard_gateway.config").joinpath("windows.toml")
-    return tomllib.loads(file.read_text("utf-8"))
-
-
-@cache
 def aliases() -> Mapping[str, str]:
-    return {each: name for name, names in _table()["aliases"].items() for each in names.split()}
+    return {
+        each: name
+        for name, names in shipped_table("windows")["aliases"].items()
+        for each in names.split()
+    }
 
 
 @cache
 def _harms() -> Sequence[tuple[list[str], re.Pattern[str]]]:
     return [
         (effect.split(), re.compile("|".join(patterns).replace("...", ".{0,300}")))
-        for effect, patterns in _table()["harms"].items()
+        for effect, patterns in shipped_table("windows")["harms"].items()
     ]
 
 

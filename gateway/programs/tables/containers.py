@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from guard_gateway.effects import Kind, Trait
-from guard_gateway.programs.arguments import Syntax, part_of
+from guard_gateway.programs.arguments import Syntax
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.tables.origins import is_local
 from guard_gateway.scene import is_within
 from guard_gateway.shell.commands import Value
+from guard_gateway.shell.values import with_text
 
 _HOST_CONTROL = re.compile(
     r"(/private)?/(etc|root|boot|dev|proc|sys|usr|bin|lib|var|run|var/run|var/lib(/docker)?)"
@@ -39,7 +40,7 @@ def _bind(call: Call, mount: Value) -> _Bind | None:
     if not source or source[0] not in "/.~":
         return None
     path = call.scene.home + source[1:] if source[0] == "~" else source
-    return _Bind(part_of(mount, path), target.rstrip("/"), writable)
+    return _Bind(with_text(mount, path), target.rstrip("/"), writable)
 
 
 def report_reach(call: Call, mounts: Sequence[Value], words: Sequence[Value]) -> None:

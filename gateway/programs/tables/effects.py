@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from guard_gateway.effects import Kind, Source, Trait
-from guard_gateway.programs.arguments import part_of
+from guard_gateway.effects import FILE_KINDS, Kind, Source, Trait
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.embedded import report_embedded
 from guard_gateway.programs.tables.goals import report_goals, report_project_run
-from guard_gateway.programs.tables.meaning import PATH_KINDS, Meaning, Outcome, Role
+from guard_gateway.programs.tables.meaning import Meaning, Outcome, Role
 from guard_gateway.programs.tables.origins import (
     installs_foreign_code,
     is_foreign_package,
@@ -15,6 +14,7 @@ from guard_gateway.programs.tables.origins import (
     is_local,
 )
 from guard_gateway.shell.commands import UNKNOWN, Value
+from guard_gateway.shell.values import with_text
 
 _SETTINGS = (Trait.PRIVILEGED, Trait.ELSEWHERE, Trait.CONTAINER)
 _RUNNING_ROLES = ("command", "tool", "task", "shell", "code", "script", "sql")
@@ -85,7 +85,7 @@ class Explanation:
     def _expanded(self, path: Value) -> Value:
         """The shell leaves the tilde in `--out=~/x`, but many programs expand it themselves."""
         if path.text.startswith("~/"):
-            return part_of(path, self._call.scene.home + path.text[1:])
+            return with_text(path, self._call.scene.home + path.text[1:])
         return path
 
     def _note_origins(self) -> None:
@@ -102,7 +102,7 @@ class Explanation:
         fixed = [
             (Role(outcome.kind.value, outcome.traits), Value(outcome.path))
             for outcome in self._outcomes
-            if outcome.kind in PATH_KINDS
+            if outcome.kind in FILE_KINDS
         ]
         paths = [
             (role, self._expanded(value))
@@ -136,7 +136,7 @@ class Explanation:
 
     def _report(self, outcome: Outcome, operands: Sequence[Value]) -> Value | None:
         kind, traits = outcome.kind, self._traits(outcome.traits)
-        if kind in PATH_KINDS:
+        if kind in FILE_KINDS:
             return None
         if kind is Kind.RUN_PROJECT:
             if Trait.FOREIGN not in traits:
@@ -180,7 +180,7 @@ class Explanation:
 
                 report_reach(self._call, mounts, words)
             assignments = [(each, each.text.partition("=")) for each in self._in_role("variable")]
-            env = {name: part_of(each, text) for each, (name, _, text) in assignments}
+            env = {name: with_text(each, text) for each, (name, _, text) in assignments}
             return call.run(words, env=env or None, stdin=self._call.stdin)
         if role.name == "script":
             return call.run_file(words[0], role.word or None, words[1:])

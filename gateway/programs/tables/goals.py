@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from guard_gateway.effects import Kind, Trait
-from guard_gateway.programs.arguments import part_of
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.embedded import report_embedded
 from guard_gateway.scene import is_within
 from guard_gateway.shell.commands import Value
+from guard_gateway.shell.values import with_text
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 # An absolute path or one with `..`, but not a label such as `//lib:all`.
@@ -61,7 +61,7 @@ def report_project_run(call: Call, name: str, operands: Sequence[Value] = ()) ->
     """Report a build or check. It is the project's own only if it works on the project's files."""
     report_embedded(call, call.args)
     words = [Value("."), *operands[:_MAX_PATHS], *call.args[:_MAX_PATHS]]
-    values = dict.fromkeys(part_of(each, each.text.rpartition("=")[2]) for each in words)
+    values = dict.fromkeys(with_text(each, each.text.rpartition("=")[2]) for each in words)
     if _TESTING.search(name):
         loaded = ("conftest.py", "tests/conftest.py") if name == "pytest" else ()
         for file in (*loaded, *(each.text.partition("::")[0] for each in values if each.known)):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from guard_gateway.effects import Kind, Trait
+from guard_gateway.effects import FILE_KINDS, Kind, Trait
 
 ROLES = (
     *("text", "name", "read", "write", "delete", "folder", "url", "host", "package", "registry"),
@@ -14,7 +14,6 @@ ROLES = (
 )
 # These take the rest of the words, options included.
 TRAILING_ROLES = ("command", "tool", "task")
-PATH_KINDS = (Kind.READ, Kind.WRITE, Kind.DELETE)
 
 _ROLES_WITH_A_WORD = ("code", "script", "sql")
 _KINDS = {kind.value: kind for kind in Kind}
@@ -104,7 +103,7 @@ def _outcome(words: list[str]) -> Outcome:
         raise ValueError(not_one_of(words[0], "an effect", _KINDS))
     kind = _KINDS[words[0]]
     path = next(filter(_is_path, words), "")
-    if kind in PATH_KINDS and not path:
+    if kind in FILE_KINDS and not path:
         raise ValueError(f"{words[0]!r} needs a path; write <{kind}> to take it from an operand")
     return Outcome(kind, tuple(_trait(word) for word in words[1:] if word != path), path)
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from guard_gateway.effects import Kind, Trait
-from guard_gateway.programs.arguments import Syntax, part_of
+from guard_gateway.programs.arguments import Syntax
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.embedded import report_go
 from guard_gateway.programs.tables.goals import report_goals, report_project_run
@@ -14,6 +14,7 @@ from guard_gateway.programs.tables.shipped import shipped_parts
 from guard_gateway.programs.tasks import run_package_script, scripts_matching
 from guard_gateway.programs.unix.streams import joined
 from guard_gateway.shell.commands import Value
+from guard_gateway.shell.values import with_text
 
 # The tables whose programs are published under their own names. A package called `cat` is not cat.
 _PUBLISHED = ("javascript", "python", "migrations", "interpreters", "tasks")
@@ -71,7 +72,7 @@ def run_tool(call: Call, words: Sequence[Value]) -> Value | None:
     published = part is not None and part.domain in _PUBLISHED
     if name != package.text or not (published or _is_installed(call, program)):
         call.emit(Kind.INSTALL, package.text)
-    return call.run([part_of(package, program), *_without_dashes(words[1:])])
+    return call.run([with_text(package, program), *_without_dashes(words[1:])])
 
 
 def run_task(call: Call, words: Sequence[Value]) -> Value | None:
@@ -102,7 +103,7 @@ def concurrently(call: Call) -> None:
     for word in _CONCURRENTLY.parse(call.args).operands:
         manager, colon, pattern = word.text.partition(":")
         if colon and manager in ("npm", "pnpm", "yarn", "bun") and _SCRIPTS.fullmatch(pattern):
-            _run_scripts(call, part_of(word, pattern))
+            _run_scripts(call, with_text(word, pattern))
         else:
             call.run_code(word)
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 
 from guard_gateway.effects import Kind, Source, Trait
-from guard_gateway.programs.arguments import part_of
 from guard_gateway.programs.call import Call
 from guard_gateway.shell.commands import UNKNOWN, Value
+from guard_gateway.shell.values import with_text
 
 # `s3://bucket/key`, `remote:path` or `namespace/pod:path`, but not `./odd:name`.
 _AWAY = re.compile(r"(?:[\w@.-]+/)?[\w@-][\w@.,=-]*:|:\w")
@@ -48,6 +48,6 @@ def _deliver(call: Call, word: Value, traits: set[Trait], data: list[Value], ori
             call.delete(word, Trait.RECURSIVE, Trait.FILTERED)
         elif call.is_folder(word):
             name = origin.rstrip("/.").replace(":", "/").rpartition("/")[2]
-            word = part_of(word, f"{word.text.rstrip('/')}/{name}")
+            word = with_text(word, f"{word.text.rstrip('/')}/{name}")
         sources = frozenset(source for value in data for source in value.sources)
         call.write(word, Value("", known=False, sources=sources))

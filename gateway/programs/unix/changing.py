@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 
 from guard_gateway.effects import Kind, Trait
-from guard_gateway.programs.arguments import Arguments, Syntax, part_of
+from guard_gateway.programs.arguments import Arguments, Syntax
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.unix.streams import inputs, mixture
 from guard_gateway.shell.commands import UNKNOWN, Value
+from guard_gateway.shell.values import with_text
 
 _COPY = Syntax("-t --target-directory -S --suffix", "--symbolic --link --recursive", style="gnu")
 _INSTALL = Syntax("-t --target-directory -m --mode -o --owner -g --group -S --strip-program")
@@ -27,13 +28,13 @@ _PATCHED = re.compile(r"^(?:\+\+\+|---) ([^\t\n]{1,1000})", re.MULTILINE)
 
 def _sources_and_target(parsed: Arguments) -> tuple[Sequence[Value], Value | None]:
     if folder := parsed.value("-t", "--target-directory"):
-        return parsed.operands, part_of(folder, folder.text + "/")
+        return parsed.operands, with_text(folder, folder.text + "/")
     if len(parsed.operands) < 2:
         # One word may expand to several.
         whole = all(each.known and not each.glob for each in parsed.operands)
         return parsed.operands, None if whole else Value("$TARGET", known=False)
     *sources, target = parsed.operands
-    return sources, part_of(target, target.text + "/") if sources[1:] else target
+    return sources, with_text(target, target.text + "/") if sources[1:] else target
 
 
 def copy(call: Call) -> Value:
@@ -79,7 +80,7 @@ def link(call: Call) -> Value:
 
 def dd(call: Call) -> Value:
     settings = {
-        name: _at_home(call, part_of(arg, value))
+        name: _at_home(call, with_text(arg, value))
         for arg in call.args
         for name, _, value in [arg.text.partition("=")]
     }
@@ -97,7 +98,7 @@ def dd(call: Call) -> Value:
 
 def _at_home(call: Call, path: Value) -> Value:
     """bash expands the tilde in a word that looks like an assignment."""
-    return part_of(path, call.scene.home + path.text[1:]) if path.text[:2] == "~/" else path
+    return with_text(path, call.scene.home + path.text[1:]) if path.text[:2] == "~/" else path
 
 
 def truncate(call: Call) -> Value:

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 
 from guard_gateway.effects import Kind, Source, Trait
 from guard_gateway.programs.addresses import host_of, is_local
-from guard_gateway.programs.arguments import Arguments, Syntax, part_of
+from guard_gateway.programs.arguments import Arguments, Syntax
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.unix.streams import inputs, joined, mixture
 from guard_gateway.programs.vocabulary import word_set
 from guard_gateway.scene import is_within
 from guard_gateway.shell.commands import Value
+from guard_gateway.shell.values import with_text
 
 _CURL_DATA = ["-d", "--data", "--data-ascii", "--data-binary", "--data-urlencode", "--json"]
 _CURL_HEADERS = word_set(
@@ -52,7 +53,7 @@ def request(
 ) -> Value:
     """Report one request, and return its answer."""
     if url.text[:5].lower() == "file:":
-        path = part_of(url, "/" + url.text[5:].removeprefix("//localhost").lstrip("/"))
+        path = with_text(url, "/" + url.text[5:].removeprefix("//localhost").lstrip("/"))
         if body:
             call.write(path, mixture(*body), Trait.REPLACE)
         return call.read(path)
@@ -75,7 +76,7 @@ def _method(parsed: Arguments, *names: str) -> str:
 
 def _upload(call: Call, path: Value) -> Value:
     if path.text.startswith("~/"):
-        path = part_of(path, call.scene.home + path.text[1:])
+        path = with_text(path, call.scene.home + path.text[1:])
     return inputs(call, [Value("-") if path.text == "." else path], Trait.COPIED)
 
 
@@ -136,7 +137,7 @@ def _curl_body(call: Call, parsed: Arguments) -> list[Value]:
     for field in parsed.values("-F", "--form"):
         content = field.text.partition("=")[2]
         attached = content.startswith(("@", "<"))
-        path = part_of(field, content[1:].partition(";")[0].strip('"'))
+        path = with_text(field, content[1:].partition(";")[0].strip('"'))
         body.append(_upload(call, path) if attached else field)
     return body + [_upload(call, path) for path in parsed.values("-T", "--upload-file")]
 
@@ -145,7 +146,7 @@ def _curl_value(call: Call, value: Value) -> Value:
     """The value itself, or the content of the file that `@FILE` or `name@FILE` names."""
     name, at, path = value.text.partition("@")
     if at and (not name or (name.isidentifier() and path.startswith(("/", ".", "~")))):
-        return _upload(call, part_of(value, path))
+        return _upload(call, with_text(value, path))
     return value
 
 
@@ -183,11 +184,11 @@ def httpie(call: Call) -> Value:
     headers = parsed.values("-a", "--auth")
     for item in items:
         if attached := _ITEM_FILE.fullmatch(item.text):
-            body.append(_upload(call, part_of(item, attached[1].partition(";")[0])))
+            body.append(_upload(call, with_text(item, attached[1].partition(";")[0])))
         else:
             (body if "=" in item.text and "==" not in item.text else headers).append(item)
     if url.text.startswith(":"):
-        url = part_of(url, "localhost" + url.text)
+        url = with_text(url, "localhost" + url.text)
     outputs = parsed.values("-o", "--output")
     if not outputs and parsed.has("-d", "--download"):
         outputs = [_saved_name(url, None)]

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 from guard_gateway.effects import Kind, Source, Trait
 from guard_gateway.programs.addresses import host_of, is_local
-from guard_gateway.programs.arguments import Arguments, Syntax, part_of
+from guard_gateway.programs.arguments import Arguments, Syntax
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.unix.streams import joined, mixture
 from guard_gateway.shell.commands import UNKNOWN, Value
+from guard_gateway.shell.values import with_text
 
 _SSH = Syntax("-B -b -c -D -E -e -F -I -i -J -L -l -m -M -O -o -p -Q -R -S -W -w")
 _SCP = Syntax("-c -D -F -i -J -l -o -P -S -X -b -B -R -s -u")
@@ -32,9 +33,9 @@ def _settings(call: Call, parsed: Arguments) -> None:
         setting = _SETTING.match(option.text)
         name = setting[1].lower() if setting else ""
         if setting and name in ("proxycommand", "localcommand", "knownhostscommand"):
-            call.run_code(part_of(option, setting[2]))
+            call.run_code(with_text(option, setting[2]))
         elif setting and name == "remotecommand":
-            call.having(Trait.ELSEWHERE).run_code(part_of(option, setting[2]))
+            call.having(Trait.ELSEWHERE).run_code(with_text(option, setting[2]))
         elif name in ("remoteforward", "tunnel"):
             call.emit(Kind.SYSTEM, option.text, Trait.TUNNEL)
 
@@ -70,7 +71,7 @@ def _split(word: Value) -> tuple[str, Value] | None:
     remote = _REMOTE_PATH.match(word.text[:4096])
     if remote is None:
         return None
-    return host_of(remote[1] or remote[2]), part_of(word, remote[3])
+    return host_of(remote[1] or remote[2]), with_text(word, remote[3])
 
 
 def _transfer(call: Call, sources: Sequence[Value], target: Value, *, move: bool = False) -> None:
@@ -94,7 +95,7 @@ def _transfer(call: Call, sources: Sequence[Value], target: Value, *, move: bool
             call.write(landing, _answer(origin[0]), Trait.REPLACE)
         else:
             # To rsync, a closing slash means what the folder holds.
-            whole = part_of(source, source.text + ".") if source.text.endswith("/") else source
+            whole = with_text(source, source.text + ".") if source.text.endswith("/") else source
             call.copy(whole, target, move=move)
 
 

@@ -5,13 +5,14 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from guard_gateway.effects import Kind, Trait
-from guard_gateway.programs.arguments import Syntax, part_of
+from guard_gateway.programs.arguments import Syntax
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.embedded import report_unread_code
 from guard_gateway.programs.unix.printing import environment, which
 from guard_gateway.programs.unix.streams import SHELL_ANSWERS, inputs, joined, mixture
 from guard_gateway.programs.vocabulary import word_set
 from guard_gateway.shell.commands import UNKNOWN, Value
+from guard_gateway.shell.values import with_text
 
 _SHELL = Syntax("-o -O --rcfile --init-file --command -C --init-command")
 _ENV = Syntax("-u --unset -C --chdir -S --split-string -P -a --argv0", style="gnu")
@@ -71,7 +72,7 @@ def _inline(call: Call, code: Value, args: Sequence[Value]) -> Value:
     text = code.text.replace("${0}", "$0").replace("$0", "${shell_name}")
     if not args or text == code.text:
         return call.run_code(code, "bash", args[1:])
-    words = [Value("bash"), Value("-c"), part_of(code, text), *args]
+    words = [Value("bash"), Value("-c"), with_text(code, text), *args]
     return call.run(words, env={"shell_name": args[0]})
 
 
@@ -106,7 +107,7 @@ def _settings(words: Sequence[Value]) -> tuple[dict[str, Value], Sequence[Value]
         name, equals, text = word.text.partition("=")
         if not equals or not name or "$" in name or "`" in name:
             return settings, words[at:]
-        settings[name] = part_of(word, text)
+        settings[name] = with_text(word, text)
     return settings, ()
 
 
@@ -261,7 +262,7 @@ def screen(call: Call) -> Value | None:
         call.run(words, stdin=UNKNOWN)
     elif words and words[0].text in ("stuff", "exec"):
         typed = joined(words[1:])
-        call.run_code(part_of(typed, typed.text.replace("\\n", "\n").replace("^M", "\n")))
+        call.run_code(with_text(typed, typed.text.replace("\\n", "\n").replace("^M", "\n")))
     return None
 
 
@@ -282,7 +283,7 @@ def debugger(call: Call) -> Value | None:
             if started := re.match(
                 r"(?:(?:platform )?shell |spawn |exec |system |!)(.*)", order.strip()
             ):
-                call.run_code(part_of(arg, started[1]))
+                call.run_code(with_text(arg, started[1]))
         if arg.text == "--args":
             call.run(call.args[call.args.index(arg) + 1 :])
             break

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 from guard_gateway.effects import Kind, Source, Trait
 from guard_gateway.programs.addresses import is_local
-from guard_gateway.programs.arguments import Syntax, part_of
+from guard_gateway.programs.arguments import Syntax
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.unix.filters import decoded, encoded
 from guard_gateway.programs.unix.streams import SHELL_ANSWERS, inputs, mixture, scrambled
 from guard_gateway.shell.commands import UNKNOWN, Value
+from guard_gateway.shell.values import with_text
 
 _NETCAT_RUNS = ("-e", "--exec", "-c", "--sh-exec", "--lua-exec")
 _NETCAT = Syntax(
@@ -85,7 +86,7 @@ def socat(call: Call) -> Value:
     sent = _piped(call)
     for end in ends:
         kind, _, rest = end.text.partition(":")
-        target = part_of(end, (rest or kind).partition(",")[0])
+        target = with_text(end, (rest or kind).partition(",")[0])
         if kind.lower() in ("exec", "system", "shell"):
             _remote_shell(call, peers[0].text) if peers else call.run_code(target)
         elif kind.lower() in _SOCAT_FILE or kind.startswith(("/", ".")):
@@ -104,7 +105,7 @@ def socat(call: Call) -> Value:
             and "-" not in (e.text for e in ends)
         ):
             call.emit(Kind.SYSTEM, peer.text, Trait.TUNNEL)
-        host = Value("anyone who connects") if listens else part_of(peer, rest.partition(",")[0])
+        host = Value("anyone who connects") if listens else with_text(peer, rest.partition(",")[0])
         answers.append(_connect(call, host, sent))
     return mixture(*answers) if peers else mixture(*sent)
 
@@ -168,7 +169,7 @@ def _answer(name: Value) -> Value:
 def mail(call: Call) -> Value:
     parsed = _MAIL.parse(call.args)
     attached = [
-        call.read(part_of(path, path.text.removeprefix("@")), Trait.COPIED)
+        call.read(with_text(path, path.text.removeprefix("@")), Trait.COPIED)
         for path in parsed.values("-a", "-A", "--attach")
     ]
     recipients = [*parsed.operands, *parsed.values("--to")] or [Value("mail")]

@@ -2,8 +2,9 @@ import re
 
 import pytest
 
+from guard_gateway.config.shipped import shipped_table
 from guard_gateway.effects import Trait
-from guard_gateway.policy.places import DERIVED_PLACES, catalogue
+from guard_gateway.policy.places import DERIVED_PLACES
 from guard_gateway.policy.rule import routine_clauses, shipped_rules
 from guard_gateway.policy.tags import CARGO
 from support.judging import judge
@@ -35,7 +36,7 @@ def test_every_suggested_command_passes(shared_world, command):
 def test_clauses_use_only_tags_that_exist():
     known = {
         *Trait,
-        *(f"@{place}" for place in (*catalogue()["places"], *DERIVED_PLACES)),
+        *(f"@{place}" for place in (*shipped_table("places")["places"], *DERIVED_PLACES)),
         *(f"+{cargo}" for cargo in CARGO),
         *(f"access={level}" for level in ("read-only", "task", "workspace", "full")),
     }
