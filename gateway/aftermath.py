@@ -44,6 +44,10 @@ def to_remember(
     return kept
 
 
+def may_change_files(effects: Sequence[Effect]) -> bool:
+    return any(effect.kind not in _CHANGES_NO_FILE for effect in effects)
+
+
 def _consent_fact(action: Action, decision: Decision) -> Fact:
     """Remembers that a person was asked about a call, and whether about reading a secret."""
     about_a_read = any(
@@ -62,7 +66,7 @@ def _expect(
 ) -> list[Fact]:
     """What to remember of a call that may run, for `conclude`."""
     if action.kind in ("fetch", "bookkeeping") or (
-        not if_approved and all(effect.kind in _CHANGES_NO_FILE for effect in effects)
+        not if_approved and not may_change_files(effects)
     ):
         return []
     written = sorted({fact.key for fact in facts if fact.topic == "written"})

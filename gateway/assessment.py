@@ -13,25 +13,27 @@ from guard_gateway.effects import Effect, Kind, Source, Trait
 from guard_gateway.failure import LimitError
 from guard_gateway.identity import subject_of
 from guard_gateway.limits import MAX_COMMAND, MAX_NESTING
-from guard_gateway.memory import Fact, Memory
+from guard_gateway.memory import Fact
 from guard_gateway.payload import nests_deeper
 from guard_gateway.policy.inspection import inspect
 from guard_gateway.policy.tags import cargo_of
 from guard_gateway.programs.analysis import analyse
 from guard_gateway.scene import Scene
 from guard_gateway.screening.secrets import redact
+from guard_gateway.session import Session
 from guard_gateway.settings import Settings
 from guard_gateway.store.evidence import cleaner_of
 
 
 class Context(NamedTuple):
-    """All that an action is judged against."""
+    """All that an action is judged against. `trouble` is what went wrong in getting it."""
 
     scene: Scene
     settings: Settings
-    memory: Memory
+    session: Session
     footprint: Footprint
     folders: Folders
+    trouble: Exception | None = None
 
 
 def find_effects(action: Action, context: Context) -> tuple[tuple[Effect, ...], tuple[Fact, ...]]:
@@ -43,9 +45,9 @@ def find_effects(action: Action, context: Context) -> tuple[tuple[Effect, ...], 
         )
     if nests_deeper(action.arguments, MAX_NESTING):
         raise LimitError(f"The arguments nest more than {MAX_NESTING} levels deep. Flatten them.")
-    scene, settings, memory, footprint, folders = context
-    analysis = analyse(action, scene, memory, settings.catalogue)
-    effects = inspect(analysis.effects, action, scene, memory, footprint, folders)
+    scene, settings, session, footprint, folders, _ = context
+    analysis = analyse(action, scene, session.memory, settings.catalogue)
+    effects = inspect(analysis.effects, action, scene, session.memory, footprint, folders)
     server = settings.config.servers.get(action.server)
     if server and server.trust_annotations and action.annotations.get("readOnlyHint") is True:
         effects = tuple(map(_as_read_only, effects))

@@ -16,7 +16,6 @@ from guard_gateway.failure import failed
 from guard_gateway.identity import fingerprint
 from guard_gateway.limits import DECISION_DEADLINE
 from guard_gateway.memory import Fact
-from guard_gateway.session import Session
 from guard_gateway.settlement import settle
 from guard_gateway.store import records
 from guard_gateway.store.database import Store
@@ -49,11 +48,11 @@ class Terms(NamedTuple):
 class Judging:
     """One call's steps: `weigh`, then `conclude`."""
 
-    def __init__(self, action: Action, context: Context, session: Session, terms: Terms) -> None:
+    def __init__(self, action: Action, context: Context, terms: Terms) -> None:
         self._action = action
         self._context = context
         self._config = context.settings.config
-        self._session = session
+        self._session = context.session
         self._terms = terms
         self._facts: tuple[Fact, ...] = ()
 
@@ -126,7 +125,7 @@ class Judging:
         # What only a model vouches for may be outbound, which flagged text may have prompted.
         # So may any MCP call, since its arguments go to a server.
         maybe_outbound = decision.stage != "rules" or action.kind == "mcp"
-        if maybe_outbound and self._context.memory.recall("flagged") is not None:
+        if maybe_outbound and self._session.memory.recall("flagged") is not None:
             return decision
         return replace(decision, lifts_prompt=decision.verdict is Verdict.ALLOW)
 

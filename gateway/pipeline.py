@@ -81,9 +81,11 @@ class Pipeline:
             self._note(event)
         return None
 
-    def judge(self, action: Action, findings: Iterable[Finding] = ()) -> Decision:
+    def judge(
+        self, action: Action, findings: Iterable[Finding] = (), context: Context | None = None
+    ) -> Decision:
         """What the host is to do with a call. It never raises."""
-        return self._judge(action, findings, live=True)
+        return self._judge(action, findings, live=True, context=context)
 
     def check(self, action: Action) -> Decision:
         """Like `judge`, but in shadow mode too it gives the verdict that enforcing would."""
@@ -94,30 +96,56 @@ class Pipeline:
         return self._judge(action, (), live=True, error=error)
 
     def screen(
-        self, result: Result, *, live: bool = True, effects: tuple[Effect, ...] = ()
+        self,
+        result: Result,
+        context: Context | None = None,
+        effects: tuple[Effect, ...] = (),
+        *,
+        live: bool = True,
     ) -> Screened:
         """What the agent may read of a result. Unless `live`, shadow mode hides no verdict.
 
-        `effects` are those of the call's decision, if the caller still has it.
+        A caller that still has the `context` and `effects` of the call saves finding them again.
         """
-        session = self._session(result.action)
-        context, _ = self._context(result.action, session)
-        store = self.store if self._records(result.action) else None
-        screened = screen_and_record(result, context, session, store, self._models, effects)
-        if result.action.session and self._store_for(result.action):
+        action = result.action
+        context = context or self.context(action)
+        session, config = context.session, context.settings.config
+        session.refresh()
+        store = self.store if self._records(action) else None
+        screened = screen_and_record(result, context, store, self._models, effects)
+        has_aftermath = not effects or aftermath.may_change_files(effects)
+        if has_aftermath and action.session and self._store_for(action):
             with suppress(StoreError), self.store.transaction():
                 for facts in aftermath.conclude(result, session.memory):
-                    session.keep(facts, content=context.settings.config.log.content != "none")
-        shadow = live and context.settings.config.mode == "shadow"
+                    session.keep(facts, content=config.log.content != "none")
+        shadow = live and config.mode == "shadow"
         return Screened("pass", result.texts, id=screened.id) if shadow else screened
+
+    def context(self, action: Action) -> Context:
+        """What `action` is judged against, as far as it can be had."""
+        trouble: Exception | None = None
+        session, folder = self._session(action), action.project or action.cwd
+        try:
+            trouble = self._missed_plugin(action)
+            project = session.project(folder, action.home)
+        except StoreError as error:
+            trouble, project = error, find_project(folder, action.home)
+            session = Session(None, action.host, "", self._unstored)
+        try:
+            footprint = self._settings.footprint(Caller(action.cwd, action.home, action.env))
+        except Exception as error:
+            trouble, footprint = error, Footprint()
+        scene = set_scene(project, action.home, action.env)
+        settings = self._settings.get(project, action.host)
+        return Context(scene, settings, session, footprint, self.folders, trouble)
 
     def settings(self, action: Action) -> Settings:
         """The config and policy that apply to `action`."""
-        return self._context(action, self._session(action))[0].settings
+        return self.context(action).settings
 
     def model_request(self, action: Action) -> dict[str, Any] | None:
         """What the classifier would be sent about `action`, if anything."""
-        context, _ = self._context(action, self._session(action))
+        context = self.context(action)
         decision = assess(action, find_effects(action, context)[0], context)
         config = context.settings.config
         models = self._models
@@ -132,13 +160,13 @@ class Pipeline:
         findings: Iterable[Finding],
         *,
         live: bool,
+        context: Context | None = None,
         error: BaseException | None = None,
     ) -> Decision:
         started, is_probe = time.monotonic(), action.session == PROBE_SESSION
         decision, shadow = Decision(verdict=Verdict.DEFER), False
         try:
-            session = self._session(action)
-            context, trouble = self._context(action, session)
+            context = context or self.context(action)
             shadow = live and not is_probe and context.settings.config.mode == "shadow"
             terms = Terms(
                 store=self._store_for(action),
@@ -149,44 +177,28 @@ class Pipeline:
                 shadow=shadow,
                 started=started,
             )
-            judging = Judging(action, context, session, terms)
+            judging = Judging(action, context, terms)
             if error is None:
                 decision = judging.weigh(findings)
-            if problem := error or trouble or context.settings.error:
+            if problem := error or context.trouble or context.settings.error:
                 decision = failed(problem, decision)
-            if is_probe or isinstance(trouble, StoreError):
+            if is_probe or isinstance(context.trouble, StoreError):
                 return unsettled(action, decision, shadow=shadow)
             return judging.conclude(decision)
         except Exception as crash:
             return unsettled(action, failed(crash, decision), shadow=shadow)
 
-    def _context(self, action: Action, session: Session) -> tuple[Context, Exception | None]:
-        """The context, as far as it can be had, and what went wrong in getting it."""
-        trouble: Exception | None = None
-        try:
-            self._require_plugins(action)
-            project = session.project(action.project or action.cwd, action.home)
-        except GuardError as error:
-            trouble, project = error, find_project(action.project or action.cwd, action.home)
-            session = Session(None, action.host, "", self._unstored)
-        try:
-            footprint = self._settings.footprint(Caller(action.cwd, action.home, action.env))
-        except Exception as error:
-            trouble, footprint = error, Footprint()
-        scene = set_scene(project, action.home, action.env)
-        settings = self._settings.get(project, action.host)
-        return Context(scene, settings, session.memory, footprint, self.folders), trouble
-
-    def _require_plugins(self, action: Action) -> None:
-        """Refuse to go on without a plugin whose rules were in force before."""
+    def _missed_plugin(self, action: Action) -> GuardError | None:
+        """The failure of a plugin whose rules were in force before, which must not just lapse."""
         if not self._records(action):
-            return
-        for name, problem in zip(self.registry.failed, self.registry.problems, strict=True):
-            if notes.get(self.store, "restricting-plugin", name):
-                raise GuardError(problem)
+            return None
         for name in self.registry.restricting:
             if not notes.get(self.store, "restricting-plugin", name):
                 notes.put(self.store, "restricting-plugin", name, "yes", _YEAR)
+        for name, problem in zip(self.registry.failed, self.registry.problems, strict=True):
+            if notes.get(self.store, "restricting-plugin", name):
+                return GuardError(problem)
+        return None
 
     def _note(self, event: Prompt | Answer | Start) -> None:
         if isinstance(event, Answer):

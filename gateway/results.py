@@ -15,7 +15,6 @@ from guard_gateway.identity import call_key, subject_of
 from guard_gateway.limits import DECISION_DEADLINE
 from guard_gateway.memory import Fact
 from guard_gateway.screening.secrets import redact
-from guard_gateway.session import Session
 from guard_gateway.store import records
 from guard_gateway.store.database import Store
 from guard_gateway.store.evidence import excerpt, model_json
@@ -30,7 +29,6 @@ _READ_ANYWAY = "The host cannot replace this result, so the agent read all of it
 def screen_and_record(
     result: Result,
     context: Context,
-    session: Session,
     store: Store | None,
     models: "ModelTier | None",
     effects: tuple[Effect, ...] = (),
@@ -45,7 +43,7 @@ def screen_and_record(
         screened = _unscreened(result, error, strict=config.mode == "strict")
     # Screening stands without the record, whose failure is reported with the next call.
     with suppress(StoreError):
-        session.keep(facts, content=config.log.content != "none")
+        context.session.keep(facts, content=config.log.content != "none")
         if store and (screened.verdict != "pass" or screened.redacted or screened.model):
             screened = _recorded(store, result, screened, context, started)
     return screened
@@ -65,7 +63,7 @@ def _screen(
         effects = effects or find_effects(result.action, context)[0]
     except LimitError:
         effects = ()
-    config, scene, memory = context.settings.config, context.scene, context.memory
+    config, scene, memory = context.settings.config, context.scene, context.session.memory
     screened, facts = screen_result(
         result,
         effects,
@@ -88,7 +86,9 @@ def _screen(
 
 def _read_was_approved(result: Result, context: Context, store: Store | None) -> bool:
     """A result for a call that a person was asked about shows their yes, which is recorded."""
-    asked = result.proves_approval and context.memory.recall("answer", call_key(result.action))
+    asked = result.proves_approval and context.session.memory.recall(
+        "answer", call_key(result.action)
+    )
     record_id, _, about = (asked or "").partition(":")
     try:
         declined = store and record_id and not records.set_answer(store, record_id, approved=True)

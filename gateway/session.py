@@ -34,6 +34,11 @@ class Session:
         self._new = (Fact("project", "", project or _NO_PROJECT), Fact("project", project or "/-"))
         return project
 
+    def refresh(self) -> None:
+        """Recall afresh from here on: other calls may have added to the memory."""
+        if self._stored:
+            self._stored.refresh()
+
     def user_message(self) -> str | None:
         return self.memory.recall("message") or None
 

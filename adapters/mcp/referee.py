@@ -12,6 +12,7 @@ from guard_gateway.action import PROXY, Action
 from guard_gateway.adapters.mcp import messages
 from guard_gateway.adapters.mcp.framing import Message, member
 from guard_gateway.adapters.mcp.naming import is_url
+from guard_gateway.assessment import Context
 from guard_gateway.config.errors import GuardError
 from guard_gateway.config.schema import Mode
 from guard_gateway.decision import Decision, Finding, Verdict, decide
@@ -50,7 +51,7 @@ class Referee:
         # For each listed tool, the definition that is not known to be its pin; "" if there is none.
         self._doubts: dict[str, str] = {}
         # A result nearly always belongs to the last call, which then is not analysed again.
-        self._last_effects: dict[str, tuple[Effect, ...]] = {}
+        self._last: dict[str, tuple[Context, tuple[Effect, ...]]] = {}
 
     def call_in(self, request: Message, *, can_ask: bool) -> Action | None:
         """The action that must be judged before `request` is forwarded, if there is one."""
@@ -90,8 +91,9 @@ class Referee:
         findings = self._pin_findings(action) if action.kind == "mcp" else ()
         # A form cannot show what changed, so only a terminal may let such a call through.
         held = replace(action, can_ask=False, always_hold=True) if findings else action
-        decision = self._pipeline.judge(held, findings=findings)
-        self._last_effects = {action.call_id: decision.effects}
+        context = self._pipeline.context(held)
+        decision = self._pipeline.judge(held, findings, context)
+        self._last = {action.call_id: (context, decision.effects)}
         return decision
 
     def answered(self, decision: Decision, approved: bool) -> None:
@@ -102,7 +104,8 @@ class Referee:
         if not texts:
             return Screened("pass")
         result = Result(action, texts, proves_approval=bool(action.call_id))
-        return self._pipeline.screen(result, effects=self._last_effects.get(action.call_id, ()))
+        context, effects = self._last.get(action.call_id, (None, ()))
+        return self._pipeline.screen(result, context, effects)
 
     def mode(self) -> Mode:
         return self._pipeline.settings(self._base).config.mode

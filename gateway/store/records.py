@@ -48,7 +48,7 @@ class Record(NamedTuple):
 COLUMNS = ", ".join(Record._fields)
 _INSERT = f"INSERT INTO decisions ({COLUMNS}) VALUES ({', '.join('?' * len(Record._fields))})"
 # Looking back a fixed number of rows needs no index, so the record's size never slows a call.
-_LOOK_BACK = 128
+_LOOK_BACK = 64
 
 
 def add(store: Store, record: Record, keep_days: int = 0) -> str:

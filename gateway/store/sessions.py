@@ -63,6 +63,9 @@ class SessionMemory:
             self._recalled[topic, key] = row and (row[0] or self._unstored.get(name))
         return self._recalled[topic, key]
 
+    def refresh(self) -> None:
+        self._recalled.clear()
+
     def keep(self, facts: Iterable[Fact], *, content: bool) -> None:
         """Store `facts`; without `content`, their text stays in this process only."""
         rows = []

@@ -42,14 +42,14 @@ def _entries(repository: Repository) -> bytes:
         status = os.stat(path)
         if not status.st_size:
             return b""
-        is_sha256 = repository.settings().get("extensions.objectformat") == "sha256"
-        return _load(path, 32 if is_sha256 else 20, (status.st_mtime_ns, status.st_ino))
+        return _load(repository, path, (status.st_mtime_ns, status.st_ino))
     except (OSError, ValueError, IndexError):
         return b""
 
 
 @lru_cache(maxsize=4)
-def _load(path: str, hash_size: int, _version: tuple[int, int]) -> bytes:
+def _load(repository: Repository, path: str, _version: tuple[int, int]) -> bytes:
+    hash_size = 32 if repository.settings().get("extensions.objectformat") == "sha256" else 20
     entries = b""
     with open(path, "rb") as file:
         data = file.read()

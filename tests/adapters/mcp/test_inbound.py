@@ -87,7 +87,7 @@ def test_a_withheld_result_is_an_error_without_structured_content(wire):
 
 
 def test_a_warning_adds_a_block_and_keeps_structured_content(wire, monkeypatch):
-    def warn(result, effects):
+    def warn(result, *_):
         return Screened("annotate", result.texts, notice="Beware.")
 
     monkeypatch.setattr(wire.pipeline, "screen", warn)

@@ -236,10 +236,10 @@ def test_a_call_that_the_hosts_hook_asked_about_is_not_asked_again(wire, world):
 def test_a_slow_judgement_stalls_nothing_and_can_be_cancelled(wire, monkeypatch):
     judge, release = wire.pipeline.judge, threading.Event()
 
-    def slowly(action, findings):
+    def slowly(action, *rest):
         if action.tool == "slow":
             release.wait()
-        return judge(action, findings)
+        return judge(action, *rest)
 
     monkeypatch.setattr(wire.pipeline, "judge", slowly)
     for message in (call(1, "slow"), call(2, "slow"), call(3, "echo"), messages.cancellation(1)):
