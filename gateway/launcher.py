@@ -45,6 +45,11 @@ class Launcher:
         return f"[ -x {python} ] && [ -r {client} ] && exec {run}; {say}; exit 2"
 
 
+def is_ours(content: bytes) -> bool:
+    """Whether guard installed the file with this content."""
+    return MARKER.encode() in content
+
+
 def isolation_flags() -> tuple[str, ...]:
     """Keeps the cwd and the environment from choosing which code runs."""
     import site

@@ -21,6 +21,11 @@ def one_line(text: str) -> str:
     return visible(text).replace("\n", "\\n").replace("\t", " ")
 
 
+def cut(text: str, width: int) -> str:
+    """At most `width` characters, ending in dots if some are left out."""
+    return text if len(text) <= width else f"{text[: width - 3]}..."
+
+
 def hanging(line: str, indent: int) -> str:
     """`one_line`, broken between words to fit a terminal. A pipe gets it whole."""
     if not sys.stdout.isatty():

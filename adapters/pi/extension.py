@@ -9,7 +9,7 @@ from guard_gateway.adapters.pi.places import agent_folder, extension_in
 from guard_gateway.config.errors import ConfigError
 from guard_gateway.contract import FileEdit, Setup
 from guard_gateway.hostfiles.jsonc import read_bytes
-from guard_gateway.launcher import MARKER, gone_message
+from guard_gateway.launcher import gone_message, is_ours
 from guard_gateway.limits import HOST_TIMEOUT
 
 _SETTINGS_LINE = re.compile(r"^const GUARD = (\{.*\});(?=\r?$)", re.MULTILINE)
@@ -38,10 +38,6 @@ def settings_in(content: bytes) -> dict[str, Any]:
         return dict(json.loads(found[1])) if found else {}
     except ValueError:
         return {}
-
-
-def is_ours(content: bytes) -> bool:
-    return MARKER.encode() in content
 
 
 def install(setup: Setup) -> list[FileEdit]:

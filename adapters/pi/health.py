@@ -12,6 +12,7 @@ from guard_gateway.adapters.pi import extension, places
 from guard_gateway.config.errors import ConfigError
 from guard_gateway.contract import Caller, Health, Probe, Problem, Setup
 from guard_gateway.hostfiles.jsonc import Document, read_bytes
+from guard_gateway.launcher import is_ours
 from guard_gateway.scene import expand_home
 
 _SET_UP_AGAIN = "Run `guard setup pi`."
@@ -27,7 +28,7 @@ def diagnose(setup: Setup) -> Health:
         content = read_bytes(path) or b""
     except ConfigError as error:
         return Health(present, installed=True, problems=(Problem(str(error), _SET_UP_AGAIN),))
-    if not extension.is_ours(content):
+    if not is_ours(content):
         return _not_installed(caller, present)
     settings = extension.settings_in(content)
     problems = (*_extension_problems(path, content, settings), *_switches(caller, path))

@@ -17,7 +17,7 @@ from guard_gateway.config.errors import ConfigError
 from guard_gateway.config.folders import Folders
 from guard_gateway.contract import Caller, Health, Probe, Problem, Setup
 from guard_gateway.hostfiles.jsonc import Document, read_bytes
-from guard_gateway.launcher import Launcher
+from guard_gateway.launcher import Launcher, is_ours
 
 _SET_UP_AGAIN = "Run `guard setup vscode`."
 _PROGRAMS = ("code", "code-insiders", "code-server", "copilot")
@@ -34,7 +34,7 @@ def diagnose(setup: Setup) -> Health:
         contents = {path: read_bytes(path) or b"" for path in places.hook_files(caller)}
     except ConfigError as error:
         return Health(present, installed=True, problems=(Problem(str(error), _SET_UP_AGAIN),))
-    if not any(map(hookfile.is_ours, contents.values())):
+    if not any(map(is_ours, contents.values())):
         return Health(present, installed=False)
     problems = [
         each for path, content in contents.items() for each in _file_problems(path, content)
@@ -68,7 +68,7 @@ def _launcher_in(command: str) -> Launcher | None:
 def _file_problems(path: Path, content: bytes) -> Iterator[Problem]:
     launcher = _launcher_in(_command_in(content))
     files = (launcher.python, launcher.client) if launcher else ()
-    if not hookfile.is_ours(content):
+    if not is_ours(content):
         yield Problem(f"COPILOT_HOME is set, and guard's hook is not at {path}.", _SET_UP_AGAIN)
     elif missing := [file for file in files if not os.path.exists(file)]:
         what = f"{path} starts {missing[0]}, which is gone, so every call is blocked."

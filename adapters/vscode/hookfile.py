@@ -15,7 +15,7 @@ from guard_gateway.adapters.vscode.protocol import AFTER, BEFORE, FAILED, permis
 from guard_gateway.config.errors import ConfigError
 from guard_gateway.contract import FileEdit, Setup
 from guard_gateway.hostfiles.jsonc import read_bytes
-from guard_gateway.launcher import MARKER, Launcher, gone_message
+from guard_gateway.launcher import Launcher, gone_message, is_ours
 from guard_gateway.limits import HOST_TIMEOUT
 
 _FAILED = (
@@ -72,10 +72,6 @@ def _powershell(launcher: Launcher, gone: str, failed: str) -> str:
         f"catch {{ $ok = $false }}; if (-not $ok) {{ {say(failed)} }} }} "
         f"else {{ {say(gone)} }}; exit 0"
     )
-
-
-def is_ours(content: bytes) -> bool:
-    return MARKER.encode() in content
 
 
 def install(setup: Setup) -> list[FileEdit]:

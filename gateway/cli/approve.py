@@ -8,7 +8,7 @@ from guard_gateway.cli.confirmation import confirm
 from guard_gateway.config.errors import GuardError
 from guard_gateway.store import holds
 from guard_gateway.store.database import Store
-from guard_gateway.terminal import hanging, one_line, visible
+from guard_gateway.terminal import cut, hanging, one_line, visible
 
 _GONE = "no call is held as `{}`. It may have been used or expired; `guard approve` lists the rest."
 
@@ -43,9 +43,8 @@ def run(args: Namespace) -> int:
 def _line(hold: holds.Hold) -> str:
     when = time.strftime("%b %d %H:%M", time.localtime(hold.at))
     call = shown.call if (shown := hold.shown()) else "(sealed: use the agent's whole id)"
-    call = call if len(call) <= 80 else f"{call[:77]}..."
     state = "approved" if hold.approved else hold.rule
-    return one_line(f"{hold.id}  {when}  {hold.host}  {state}  {call}")
+    return one_line(f"{hold.id}  {when}  {hold.host}  {state}  {cut(call, 80)}")
 
 
 def _show(hold: holds.Hold, shown: holds.Shown) -> None:

@@ -11,6 +11,7 @@ from guard_gateway.programs import files, paths, scripts
 from guard_gateway.programs.ledger import Frame
 from guard_gateway.scene import Scene
 from guard_gateway.shell.commands import Command, Value
+from guard_gateway.shell.values import sources_of
 
 if TYPE_CHECKING:
     from guard_gateway.programs.engine import Engine
@@ -50,7 +51,7 @@ class Invocation:
     ) -> None:
         values = list(data)
         self.ledger.spend(sum(len(value.text) + 256 for value in values) >> 12)
-        sources = frozenset(source for value in values for source in value.sources)
+        sources = sources_of(values)
         text = "\n".join(value.text for value in values) or None
         self.ledger.report(
             self.frame, kind, target, traits, sources=sources, detail=detail, text=text

@@ -6,6 +6,7 @@ from typing import Any
 
 from guard_gateway.store.evidence import kind_of
 from guard_gateway.store.records import Record
+from guard_gateway.terminal import cut
 
 _AS_STORED = (
     *("event", "host", "entry", "session", "agent", "project", "cwd", "tool", "subject"),
@@ -52,4 +53,4 @@ def subject_line(record: Record, width: int) -> str:
     is_shell = record.subject and kind_of(record) == "shell"
     text = record.subject if is_shell else f"{record.tool} {record.subject}".strip()
     text = text if record.event == "call" else f"result of {text}"
-    return text if len(text) <= width else f"{text[: width - 3]}..."
+    return cut(text, width)

@@ -8,7 +8,7 @@ from guard_gateway.programs.arguments import Arguments, Syntax
 from guard_gateway.programs.git.checkout import Checkout
 from guard_gateway.programs.git.losses import weigh_overwrite
 from guard_gateway.shell.commands import UNKNOWN, Value
-from guard_gateway.shell.values import with_text
+from guard_gateway.shell.values import unknown, with_text
 
 _LOG = Syntax(
     "--output -n -S -G -L -O -I --grep --author --committer --since --until --after --before"
@@ -68,7 +68,7 @@ def _show(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | None
         with_text(each, each.text.rpartition(":")[2]) for each in args.values("-L") if is_history
     ]
     contents = [checkout.content(), *map(call.read, read)] if shows else []
-    printed = Value("", known=False, sources=frozenset().union(*(c.sources for c in contents)))
+    printed = unknown(made_from=contents)
     for redirect in call.command.redirects if name in ("show", "cat-file") else ():
         target = call.resolve(redirect.path) if redirect.mode not in ("read", "append") else None
         if target and target in map(call.resolve, read):

@@ -14,7 +14,7 @@ from guard_gateway.programs.tables.origins import (
     is_local,
 )
 from guard_gateway.shell.commands import UNKNOWN, Value
-from guard_gateway.shell.values import with_text
+from guard_gateway.shell.values import sources_of, unknown, with_text
 
 _SETTINGS = (Trait.PRIVILEGED, Trait.ELSEWHERE, Trait.CONTAINER)
 _RUNNING_ROLES = ("command", "tool", "task", "shell", "code", "script", "sql")
@@ -69,7 +69,7 @@ class Explanation:
         printed.extend(self._run(role, words) for role, words in self._runs)
         outputs = [each for each in printed if each is not None]
         if len(outputs) > 1:
-            return _mixture(outputs)
+            return unknown(made_from=outputs)
         return outputs[0] if outputs else None
 
     def _in_role(self, *names: str) -> list[Value]:
@@ -116,7 +116,7 @@ class Explanation:
                 from guard_gateway.programs.tables.containers import report_mount
 
                 report_mount(self._call, path)
-        content = _mixture(self._data)
+        content = unknown(made_from=self._data)
         for role, path in paths:
             if role.name == "write":
                 self._call.write(path, content, *self._traits(role.traits))
@@ -193,7 +193,7 @@ class Explanation:
         text = Value(
             " ".join(word.text for word in words),
             all(word.known for word in words),
-            sources=_mixture(words).sources,
+            sources=sources_of(words),
         )
         if role.name == "sql":
             from guard_gateway.programs.languages.sql import explain_sql
@@ -203,8 +203,3 @@ class Explanation:
             explain_sql(call, text.text, self._name, Trait.LOCAL in self._traits(role.traits))
             return None
         return call.run_code(text, role.word or "bash")
-
-
-def _mixture(values: Iterable[Value]) -> Value:
-    """Unknown text that carries what all of `values` carry."""
-    return Value("", known=False, sources=frozenset().union(*(each.sources for each in values)))

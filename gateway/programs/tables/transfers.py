@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from guard_gateway.effects import Kind, Source, Trait
 from guard_gateway.programs.call import Call
 from guard_gateway.shell.commands import UNKNOWN, Value
-from guard_gateway.shell.values import with_text
+from guard_gateway.shell.values import sources_of, with_text
 
 # `s3://bucket/key`, `remote:path` or `namespace/pod:path`, but not `./odd:name`.
 _AWAY = re.compile(r"(?:[\w@.-]+/)?[\w@-][\w@.,=-]*:|:\w")
@@ -49,5 +49,5 @@ def _deliver(call: Call, word: Value, traits: set[Trait], data: list[Value], ori
         elif call.is_folder(word):
             name = origin.rstrip("/.").replace(":", "/").rpartition("/")[2]
             word = with_text(word, f"{word.text.rstrip('/')}/{name}")
-        sources = frozenset(source for value in data for source in value.sources)
+        sources = sources_of(data)
         call.write(word, Value("", known=False, sources=sources))

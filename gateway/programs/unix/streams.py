@@ -1,18 +1,15 @@
 """Combining the text that programs take in and print."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 from guard_gateway.effects import Source, Trait
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.ledger import without_listings
 from guard_gateway.shell.commands import UNKNOWN, Value
+from guard_gateway.shell.values import sources_of, unknown
 
 # Marks what a shell prints when it takes its commands from an unknown stream.
 SHELL_ANSWERS = Source("decoded", "an interactive shell")
-
-
-def sources_of(values: Iterable[Value]) -> frozenset[Source]:
-    return frozenset(source for value in values for source in value.sources)
 
 
 def joined(values: Sequence[Value], separator: str = " ") -> Value:
@@ -23,7 +20,7 @@ def joined(values: Sequence[Value], separator: str = " ") -> Value:
 
 def selection(*values: Value) -> Value:
     """Some of the lines of `values`, unchanged."""
-    return Value("", known=False, sources=sources_of(values))
+    return unknown(made_from=values)
 
 
 def mixture(*values: Value) -> Value:
