@@ -60,8 +60,12 @@ def key_variables(config: Config) -> frozenset[str]:
 
 def stored_providers(folders: Folders) -> dict[str, str]:
     """Each provider with a stored key, and when it was stored. The keyring is not touched."""
+    path = f"{folders.config}{os.sep}keys.json"
+    # Every call asks this, and there is seldom such a file.
+    if not os.access(path, os.F_OK):
+        return {}
     try:
-        with open(os.path.join(folders.config, "keys.json"), "rb") as file:
+        with open(path, "rb") as file:
             listed = json.load(file)
     except (OSError, ValueError):
         return {}

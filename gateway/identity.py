@@ -6,6 +6,8 @@ import os
 
 from guard_gateway.action import Action, Change
 
+_CANONICAL = json.JSONEncoder(sort_keys=True, default=repr)
+
 
 def subject_of(action: Action) -> str:
     """The command, paths, URLs or arguments. Secrets are still in it."""
@@ -54,5 +56,4 @@ def call_key(action: Action) -> str:
 
 
 def digest(*parts: object) -> str:
-    text = json.dumps(parts, sort_keys=True, default=repr)
-    return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
+    return hashlib.blake2b(_CANONICAL.encode(parts).encode(), digest_size=16).hexdigest()

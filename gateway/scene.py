@@ -46,10 +46,19 @@ def find_project(cwd: str, home: str) -> str | None:
 def set_scene(project: str | None, home: str, env: Mapping[str, str]) -> Scene:
     """The scene of a session whose project is already fixed."""
     home = os.path.realpath(home)
-    repository = find_repository(project) if project else None
-    worktrees = repository.worktrees() if repository and repository.root == project else ()
-    others = (tree for tree in worktrees if tree != project and not is_within(home, tree))
-    return Scene(home, project, tuple(others), _scratch(home, env.get("TMPDIR"), env.get("TEMP")))
+    others = tuple(tree for tree in _other_checkouts(project) if not is_within(home, tree))
+    return Scene(home, project, others, _scratch(home, env.get("TMPDIR"), env.get("TEMP")))
+
+
+def _other_checkouts(project: str | None) -> list[str]:
+    # Most repositories have one checkout, which one look tells.
+    if not project or (
+        os.path.isdir(f"{project}/.git") and not os.access(f"{project}/.git/worktrees", os.F_OK)
+    ):
+        return []
+    repository = find_repository(project)
+    trees = repository.worktrees() if repository and repository.root == project else ()
+    return [tree for tree in trees if tree != project]
 
 
 @functools.lru_cache(32)

@@ -139,15 +139,22 @@ def _area(path: str, scene: Scene) -> tuple[str, Names]:
     return ("outside", inner) if ".." in inner else (area, inner)
 
 
+@lru_cache(maxsize=32)
+def _names_in(scene: Scene) -> tuple[Names, Names, frozenset[Names]]:
+    scratch = frozenset(map(names_of, scene.scratch))
+    return names_of(scene.home), names_of(scene.project or ""), scratch
+
+
 def _wholes(names: Names, scene: Scene) -> set[str]:
     found = set()
-    if names and names_of(scene.home)[: len(names)] == names:
+    home, project, scratch = _names_in(scene)
+    if names and home[: len(names)] == names:
         found |= {"vital", "holds-credentials", "outside"}
-    if names and scene.project and names_of(scene.project)[: len(names)] == names:
+    if names and project[: len(names)] == names:
         found.add("whole-project")
     # `/tmp/$name` is all of /tmp if the variable is empty.
     emptied = names[:-1] if names and re.fullmatch(r"\$\{?\w+\}?", names[-1]) else names
-    if any(names_of(folder) == emptied for folder in scene.scratch):
+    if emptied in scratch:
         found.add("whole-scratch")
     return found
 

@@ -103,6 +103,7 @@ _PLACES = (
     ),
     (("password '",), "password", r"with (?:login )?(?:encrypted )?password '([^'\n]{4,200})'"),
 )
+_BY_LITERAL = [(each, (kind, pattern)) for literals, kind, pattern in _PLACES for each in literals]
 
 
 def named_secrets(text: str, lowered: str) -> Iterator[Span]:
@@ -110,13 +111,12 @@ def named_secrets(text: str, lowered: str) -> Iterator[Span]:
     for keyword in _KEYWORDS:
         if keyword in lowered:
             yield from _assignments(text, lowered, keyword)
-    for literals, kind, pattern in _PLACES:
-        if any(literal in lowered for literal in literals):
-            for match in compiled(pattern).finditer(lowered):
-                start, end = match.span(match.re.groups)
-                same_as_user = match.re.groups == 2 and match[1] == match[2]
-                if not same_as_user and _fits_place(kind, text[start:end], match[0]):
-                    yield kind, start, end
+    for kind, pattern in {place: None for literal, place in _BY_LITERAL if literal in lowered}:
+        for match in compiled(pattern).finditer(lowered):
+            start, end = match.span(match.re.groups)
+            same_as_user = match.re.groups == 2 and match[1] == match[2]
+            if not same_as_user and _fits_place(kind, text[start:end], match[0]):
+                yield kind, start, end
 
 
 def kind_under(name: str, value: str) -> str | None:

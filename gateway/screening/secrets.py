@@ -37,6 +37,8 @@ def find_secrets(text: str) -> list[Secret]:
     found = [*_private_keys(text), *_tokens(text, plain)]
     found += (Secret(*each) for each in secret_values.named_secrets(text, plain.lower().decode()))
     found += (Secret(*each) for each in secret_records.recorded_secrets(text))
+    if len(found) < 2:
+        return found
     merged: list[Secret] = []
     # The sort is stable, so a token's own kind outranks the name that it is assigned to.
     for secret in sorted(found, key=lambda each: each.start):
@@ -77,11 +79,10 @@ def _tokens(text: str, plain: bytes) -> Iterator[Secret]:
     candidates = long_words(plain)
     if not candidates:
         return
-    for literal, kind in _literals():
-        if literal in candidates:
-            for match in _token_pattern(kind, literal).finditer(text):
-                if _starts_word(text, match.start()) and secret_values.is_token(match["rest"]):
-                    yield Secret(kind, *match.span())
+    for literal, kind in [each for each in _literals() if each[0] in candidates]:
+        for match in _token_pattern(kind, literal).finditer(text):
+            if _starts_word(text, match.start()) and secret_values.is_token(match["rest"]):
+                yield Secret(kind, *match.span())
 
 
 def long_words(plain: bytes) -> str:

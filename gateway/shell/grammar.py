@@ -7,7 +7,7 @@ problem noted.
 
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple, TypeVar
 
 import tree_sitter
@@ -41,6 +41,7 @@ _Leaf = TypeVar("_Leaf", For, Function, Test)
 # The parser's error recovery and its long pipelines take more than linear time.
 _MAX_STAGES = 256
 _MAX_COMPOUND_OUTLINE = 1 << 16
+_USUAL_OUTLINE = 64
 _MISPLACED = re.compile(r"(?:^|[;&|({] |(?:if|then|else|do|while|until) )[&|]|[&|]{2}$|\|$")
 
 
@@ -89,6 +90,14 @@ def _language() -> tree_sitter.Language:
     return tree_sitter.Language(tree_sitter_bash.language())
 
 
+def _tree(outline: str) -> tree_sitter.Tree:
+    return tree_sitter.Parser(_language()).parse(outline.encode() + b"\n")
+
+
+# Most calls share a few outlines, such as `c && c | c`.
+_usual_tree = lru_cache(256)(_tree)
+
+
 def _structured(outline: Outline, problems: list[str]) -> Node:
     text = outline.text
     marked = outline.redirections or outline.negations or outline.coprocesses
@@ -133,7 +142,7 @@ class _Audit:
             raise _AuditError
         if len(text) > _MAX_STAGES:
             _check_size(text)
-        root = tree_sitter.Parser(_language()).parse(text.encode() + b"\n").root_node
+        root = (_usual_tree if len(text) <= _USUAL_OUTLINE else _tree)(text).root_node
         if root.has_error:
             raise _AuditError
         body = self._block(root.children)

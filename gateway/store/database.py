@@ -26,9 +26,12 @@ class Store:
         self._inode: int | None = None
         self._impatient_until = 0.0
 
-    def reading(self) -> "_Use":
-        """The connection, for this thread alone until the block ends."""
-        return _Use(self, writes=False)
+    def reading(self, *, again: bool = False) -> "_Use":
+        """The connection, for this thread alone until the block ends.
+
+        Reading `again` within one call does not look whether the file has been replaced.
+        """
+        return _Use(self, writes=False, again=again)
 
     def transaction(self) -> "_Use":
         """A write transaction. One that is opened within another joins it."""
@@ -117,8 +120,9 @@ class Store:
 class _Use:
     """One `with` block on a store. A call has dozens, which as generators cost a tenth of it."""
 
-    def __init__(self, store: Store, *, writes: bool) -> None:
+    def __init__(self, store: Store, *, writes: bool, again: bool = False) -> None:
         self._store = store
+        self._again = again
         self._writes = writes
         self._begun: sqlite3.Connection | None = None
 
@@ -127,7 +131,7 @@ class _Use:
         if not store._lock.acquire(timeout=2 * PATIENCE):
             raise store._locked()
         try:
-            db = store._connection()
+            db = (self._again and store._db) or store._connection()
             if self._writes and not db.in_transaction:
                 store._begin(db)
                 self._begun = db

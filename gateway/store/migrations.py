@@ -43,7 +43,6 @@ MIGRATIONS = (
         fingerprint TEXT NOT NULL,
         repeats INTEGER NOT NULL
     ) WITHOUT ROWID;
-    CREATE INDEX tallies_by_age ON tallies (at);
     CREATE TABLE holds (
         id TEXT PRIMARY KEY,
         binding TEXT NOT NULL UNIQUE,

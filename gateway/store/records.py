@@ -47,6 +47,11 @@ class Record(NamedTuple):
 
 COLUMNS = ", ".join(Record._fields)
 _INSERT = f"INSERT INTO decisions ({COLUMNS}) VALUES ({', '.join('?' * len(Record._fields))})"
+# Shown to the minute, so most calls need not write this page.
+_NOTE_HOST = (
+    "INSERT INTO hosts VALUES (?, ?) "
+    "ON CONFLICT (host) DO UPDATE SET at = excluded.at WHERE abs(excluded.at - at) > 30"
+)
 # Looking back a fixed number of rows needs no index, so the record's size never slows a call.
 _LOOK_BACK = 64
 
@@ -55,7 +60,7 @@ def add(store: Store, record: Record, keep_days: int = 0) -> str:
     """Store `record`, prune those older than `keep_days`, and return its id."""
     values = [storable(value) if isinstance(value, str) else value for value in record]
     with store.transaction() as db:
-        db.execute("REPLACE INTO hosts VALUES (?, ?)", (record.host, record.at))
+        db.execute(_NOTE_HOST, (record.host, record.at))
         newest = db.execute(_INSERT, values).lastrowid or 0
         prune(store, keep_days, newest)
     return str(newest)

@@ -58,7 +58,7 @@ class SessionMemory:
         # Calls that run side by side all update `idle`, each within its own transaction.
         if (topic, key) not in self._recalled or topic == "idle":
             name = hashed(*self._session, topic, key)
-            with self._store.reading() as db:
+            with self._store.reading(again=bool(self._recalled)) as db:
                 row = db.execute("SELECT value FROM memory WHERE key = ?", (name,)).fetchone()
             self._recalled[topic, key] = row and (row[0] or self._unstored.get(name))
         return self._recalled[topic, key]
