@@ -185,7 +185,7 @@ def test_methods_and_folders_that_only_sound_harmful(shared_world):
         defer python -c "import pandas; print(pandas.read_csv('t.csv').rename(columns=str.title))"
         ask python -c "from pathlib import Path; Path('drafts').rename('/tmp/gone')"
         pass python -c "import shutil, tempfile; shutil.rmtree(tempfile.gettempdir() + '/trial')"
-        ask python -c "import shutil, tempfile; shutil.rmtree(tempfile.gettempdir())"
+        stop python -c "import shutil, tempfile; shutil.rmtree(tempfile.gettempdir())"
         defer docker exec web rm -r /usr/src/shop/node_modules
         ask docker exec web rm -r /var/lib/postgresql
         ask docker exec web rm -r /var/cache/../lib
