@@ -130,7 +130,7 @@ class Chat:
         page.wait_for_selector(".monaco-workbench .part.statusbar")
         page.wait_for_selector(".interactive-input-part .monaco-editor")
         eventually(self._list_models, "the command that lists models", PATIENCE)
-        page.get_by_text("Scripted").first.eventually()
+        page.get_by_text("Scripted").first.wait_for()
         page.keyboard.press("Escape")
 
     def _list_models(self):
