@@ -69,18 +69,24 @@ class GlobIndex:
 
     def __init__(self, labelled: Iterable[tuple[str, str]]) -> None:
         self._filed: dict[str, list[tuple[str, Names]]] = {}
+        # Those with no such part, by some text that a matching path must hold.
+        self._loose: dict[str, list[tuple[str, Names]]] = {}
         for label, glob in labelled:
             pattern = pattern_of(glob)
-            self._filed.setdefault(_key_of(pattern), []).append((label, pattern))
+            key = _key_of(pattern)
+            filed = self._filed if key else self._loose
+            filed.setdefault(key or _longest_piece(pattern), []).append((label, pattern))
 
     def labels(self, names: Names) -> set[str]:
         """The labels of the globs that match."""
         found: set[str] = set()
         if not names:
             return found
-        last = names[-1]
-        for key in {*names, f"{last[:2]}*", f"*{last[-2:]}", "*"}:
-            for label, pattern in self._filed.get(key, ()):
+        last, path = names[-1], "/".join(names)
+        groups = [self._filed.get(key, ()) for key in {*names, f"{last[:2]}*", f"*{last[-2:]}"}]
+        groups += [group for piece, group in self._loose.items() if piece in path]
+        for group in groups:
+            for label, pattern in group:
                 # Most globs fail on their last name, which is the quickest test.
                 is_likely = pattern[-1] == "**" or name_matches(last, pattern[-1])
                 if is_likely and label not in found and names_match(names, pattern):
@@ -89,7 +95,7 @@ class GlobIndex:
 
 
 def _key_of(pattern: Names) -> str:
-    """A name that a matching path must hold, else the start or end of its last name, else `*`."""
+    """A name that a matching path must hold, else the start or end of its last name, if any."""
     literal = [name for name in pattern if not has_wildcard(name) and name not in ("/", "~")]
     last = pattern[-1]
     if literal:
@@ -98,4 +104,9 @@ def _key_of(pattern: Names) -> str:
         return f"{last[:2]}*"
     if len(last) > 1 and "[" not in last and not has_wildcard(last[-2:]):
         return f"*{last[-2:]}"
-    return "*"
+    return ""
+
+
+def _longest_piece(pattern: Names) -> str:
+    plain = (name.replace("?", "*") for name in pattern if "[" not in name)
+    return max((piece for name in plain for piece in name.split("*")), key=len, default="")

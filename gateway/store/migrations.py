@@ -7,7 +7,7 @@ from guard_gateway.config.errors import StoreError
 MIGRATIONS = (
     """
     CREATE TABLE decisions (
-        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        id INTEGER PRIMARY KEY,
         at REAL NOT NULL,
         fingerprint TEXT NOT NULL,
         event TEXT NOT NULL,

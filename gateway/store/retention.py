@@ -12,7 +12,10 @@ _SWEEP_EVERY = 64
 
 
 def prune(store: Store, keep_days: int, newest: int) -> None:
-    """Called with the id of each new record. A `keep_days` of 0 keeps every record."""
+    """Called with the id of each new record. A `keep_days` of 0 keeps every record.
+
+    The newest always stays, so an id is never used twice.
+    """
     now = time.time()
     with store.transaction() as db:
         oldest, at = db.execute("SELECT id, at FROM decisions ORDER BY id LIMIT 1").fetchone()
