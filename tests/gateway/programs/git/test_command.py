@@ -67,7 +67,7 @@ discard-work:
     git stash clear
     git stash -q drop
     git-reset --hard
-    git reflog expire --expire=now --all
+    git reflog expire --all --expire=now
     git gc --prune=now
     git read-tree --reset -u HEAD
     git checkout-index -af
@@ -91,7 +91,7 @@ force-ref:
     git tag -d v1
 force-push:
     git push -uf origin topic
-    git push --force-with-lease --force
+    git push --force --force-with-lease
     git push --tags --force
 overwrite-default-branch:
     git push origin +HEAD:refs/heads/main
