@@ -69,6 +69,11 @@ class Log:
     )
     keep_days: int = key(90, "Older records are deleted; 0 keeps them all.", minimum=0)
 
+    @property
+    def keeps_content(self) -> bool:
+        """Whether commands, paths and prompts may reach the disk."""
+        return self.content != "none"
+
 
 @dataclass(frozen=True)
 class Server:

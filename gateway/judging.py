@@ -72,7 +72,7 @@ class Judging:
         """Settle and record in one transaction, so that racing calls lose no count."""
         action, config, terms = self._action, self._config, self._terms
         store, identity = terms.store, fingerprint(action)
-        keeps_content = config.log.content != "none"
+        keeps_content = config.log.keeps_content
         # Redacting can be slow, so it is done before the store is locked.
         wanted = keeps_content and terms.records
         content = content_of(action, self._context.scene, decision.effects) if wanted else None

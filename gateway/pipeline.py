@@ -117,7 +117,7 @@ class Pipeline:
         if has_aftermath and action.session and self._store_for(action):
             with suppress(StoreError), self.store.transaction():
                 for facts in aftermath.conclude(result, session.memory):
-                    session.keep(facts, content=config.log.content != "none")
+                    session.keep(facts, content=config.log.keeps_content)
         shadow = live and config.mode == "shadow"
         return Screened("pass", result.texts, id=screened.id) if shadow else screened
 
@@ -206,7 +206,7 @@ class Pipeline:
                 records.set_answer(self.store, event.decision_id, event.approved)
             return
         session = self._session(event)
-        content = self._settings.get(None, event.host).config.log.content != "none"
+        content = self._settings.get(None, event.host).config.log.keeps_content
         if isinstance(event, Prompt):
             from guard_gateway.screening.destinations import destinations_in
 

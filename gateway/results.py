@@ -43,7 +43,7 @@ def screen_and_record(
         screened = _unscreened(result, error, strict=config.mode == "strict")
     # Screening stands without the record, whose failure is reported with the next call.
     with suppress(StoreError):
-        context.session.keep(facts, content=config.log.content != "none")
+        context.session.keep(facts, content=config.log.keeps_content)
         if store and (screened.verdict != "pass" or screened.redacted or screened.model):
             screened = _recorded(store, result, screened, context, started)
     return screened
@@ -129,11 +129,11 @@ def _recorded(
         verdict="pass" if shadow else verdict,
         would=verdict if shadow else None,
         rule=rule,
-        model=model_json(screened.model, content=config.log.content != "none"),
+        model=model_json(screened.model, content=config.log.keeps_content),
         stage="screening",
         milliseconds=(time.monotonic() - started) * 1000,
     )
-    if config.log.content != "none":
+    if config.log.keeps_content:
         record = record._replace(
             project=context.scene.project,
             cwd=action.cwd,

@@ -107,9 +107,7 @@ def _hold(
     if store is None or len(action.command.encode(errors="replace")) > MAX_COMMAND:
         return replace(decision, verdict=Verdict.DENY, stage=stage)
     shown = holds.Shown(redact(whole_call(action)), action.cwd, decision.reason)
-    key = (
-        digest("seal", whole_call(action), action.cwd)[:16] if config.log.content == "none" else ""
-    )
+    key = "" if config.log.keeps_content else digest("seal", whole_call(action), action.cwd)[:16]
     held = holds.hold(store, binding, action.host, decision.rule or "", shown, key)
     reason = (
         f"{decision.reason} The call is held. If it is needed, tell the user to run "

@@ -146,7 +146,7 @@ class Hearing:
         )
         outcome = "confirmed" if verdict == "confirm" else "overturned" if stands else "held"
         fields = {"outcome": outcome, "basis": basis}
-        if self._panel.config.log.content == "none":
+        if not self._panel.config.log.keeps_content:
             return fields
         return fields | {"reason": " ".join(redact(reason).split())[:_LONGEST_REASON]}
 
