@@ -30,7 +30,7 @@ KEY_VARIABLES = frozenset(_KEY_VARIABLES.values())
 _BUS = "DBUS_SESSION_BUS_ADDRESS"
 _SESSION_VARIABLES = (_BUS, "XDG_RUNTIME_DIR", "USER", "LOGNAME")
 _SYSTEM_FOLDERS = ("/usr/local/bin", "/opt/homebrew/bin", "/usr/bin", "/bin")
-_OTHER_WAYS = "or give the key in its environment variable or by `key_command`"
+OTHER_WAYS = "or give the key in its environment variable or by `key_command`"
 
 
 class CredentialError(GuardError):
@@ -107,6 +107,13 @@ def key_from_command(
     folders: Folders, command: Sequence[str], env: Mapping[str, str], seconds: float
 ) -> str:
     """The first line that `command` prints. Raises CredentialError."""
+    return output_of(folders, command, env, seconds, "key_command").partition("\n")[0].strip()
+
+
+def output_of(
+    folders: Folders, command: Sequence[str], env: Mapping[str, str], seconds: float, name: str
+) -> str:
+    """The secret that `command`, the value of the key `name`, prints. Raises CredentialError."""
     import subprocess
 
     child = child_environment(folders, env)
@@ -120,11 +127,11 @@ def key_from_command(
     except OSError as error:
         problem = f"did not start ({error.strerror}); give the program's full path"
     else:
-        key = done.stdout.decode(errors="replace").strip().partition("\n")[0].strip()
-        if key and done.returncode == 0:
-            return key
+        printed = done.stdout.decode("utf-8-sig", errors="replace").strip()
+        if printed and done.returncode == 0:
+            return printed
         problem = f"exited with {done.returncode}" if done.returncode else "printed nothing"
-    raise CredentialError(f"`key_command` {problem}. Mend it in {folders.config_file}.")
+    raise CredentialError(f"`{name}` {problem}. Mend it in {folders.config_file}.")
 
 
 def child_environment(folders: Folders, env: Mapping[str, str]) -> dict[str, str]:
@@ -171,12 +178,13 @@ def _ask_keyring(folders: Folders, env: Mapping[str, str], seconds: float, *requ
     except (OSError, ValueError):
         outcome, value = "missing", ""
     if outcome == "locked":
+        how = " with `security unlock-keychain`" if sys.platform == "darwin" else ""
         raise CredentialError(
-            f"The keyring is locked or does not answer. Unlock it, {_OTHER_WAYS}."
+            f"The keyring is locked or does not answer. Unlock it{how}, {OTHER_WAYS}."
         )
     if outcome != "done":
         raise CredentialError(
             "There is no system keyring. Start one (on Linux, a Secret Service such as "
-            f"gnome-keyring), {_OTHER_WAYS}."
+            f"gnome-keyring), {OTHER_WAYS}."
         )
     return str(value)

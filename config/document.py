@@ -17,8 +17,8 @@ _ASSIGNMENT = re.compile(r"""\s*+([\w\-."' ]++)\s*+=""")
 _ENDLESS_KEY = r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){64}"""
 
 
-def read_bytes(path: Path) -> bytes | None:
-    """The file's content, or None if there is no such file."""
+def read_bytes(path: Path, *, any_size: bool = False) -> bytes | None:
+    """The file's content, or None if there is no such file. Raises ConfigError."""
     try:
         # A repository can make this a link to a pipe or device, which would never end.
         if not path.is_file():
@@ -32,12 +32,12 @@ def read_bytes(path: Path) -> bytes | None:
                 )
             return None
         with path.open("rb") as file:
-            content = file.read(MAX_SIZE + 1)
+            content = file.read(-1 if any_size else MAX_SIZE + 1)
     except OSError as error:
         raise ConfigError(
             f"{path} cannot be read: {error.strerror}. Check its owner and mode."
         ) from error
-    if len(content) > MAX_SIZE:
+    if len(content) > MAX_SIZE and not any_size:
         raise ConfigError(f"{path} is larger than 1 MiB. Shorten it, or remove it.")
     return content
 

@@ -1,16 +1,38 @@
 """Where guard keeps its files."""
 
 import os
+import sys
 from dataclasses import dataclass
 from pathlib import Path
+
+DOOR_VARIABLE = "GUARD_SANDBOX_DOOR"
+
+# No variable or flag moves this, since a repository can set a host's environment.
+_POLICY_FOLDERS = {
+    "darwin": "/Library/Application Support/guard",
+    "win32": r"C:\Program Files\guard",
+}
+
+
+def current_folder() -> str:
+    """This process's folder; if that has been deleted, the path that it had."""
+    try:
+        return os.getcwd()
+    except OSError:
+        try:
+            former = os.readlink("/proc/self/cwd").removesuffix(" (deleted)")
+        except OSError:
+            former = os.environ.get("PWD", "")
+        return former if os.path.isabs(former) else os.sep
 
 
 @dataclass(frozen=True, slots=True)
 class Folders:
-    """guard's config and state folders."""
+    """guard's config and state folders, and the machine's folder for a managed policy."""
 
     config: Path
     state: Path
+    policy: Path = Path(_POLICY_FOLDERS.get(sys.platform, "/etc/guard"))
 
     @classmethod
     def locate(cls) -> "Folders":
@@ -36,7 +58,9 @@ class Folders:
 
     @property
     def are_hidden(self) -> bool:
-        """Whether this process is inside `guard sandbox`, which puts a device in their place."""
+        """Whether this process is inside `guard sandbox`, where they are out of reach."""
+        if self.door != self.runtime:
+            return True
         return self.config_file.is_char_device() and self.database.is_char_device()
 
     @property
@@ -53,9 +77,25 @@ class Folders:
         return self.state / "guard.db"
 
     @property
+    def checkpoints(self) -> Path:
+        """Holds copies of projects' files as they are, secrets included."""
+        return self.state / "checkpoints"
+
+    @property
     def runtime(self) -> Path:
         """Holds the socket and its lock, and nothing that a sandboxed agent may not see."""
         return self.state / "run"
+
+    @property
+    def door(self) -> Path:
+        """Inside `guard sandbox`, the folder of the sockets that lead out of it."""
+        # macOS cannot mount it in place. The variable counts only where the state is shut.
+        if named := os.environ.get(DOOR_VARIABLE):
+            try:
+                os.scandir(self.state).close()
+            except OSError as error:
+                return Path(named) if isinstance(error, PermissionError) else self.runtime
+        return self.runtime
 
     @property
     def socket(self) -> Path:

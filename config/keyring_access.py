@@ -2,7 +2,6 @@
 
 import json
 import sys
-from contextlib import suppress
 
 SERVICE = "guard-gateway"
 
@@ -10,7 +9,7 @@ SERVICE = "guard-gateway"
 def perform(operation: str, provider: str, value: str = "") -> tuple[str, str]:
     """`done`, `locked` or `missing`, and the entry that was read."""
     import keyring
-    from keyring.errors import InitError, KeyringLocked, PasswordDeleteError
+    from keyring.errors import KeyringError, NoKeyringError, PasswordDeleteError
 
     try:
         # Backends below 1 keep their entries in a plain file, or nowhere.
@@ -21,9 +20,16 @@ def perform(operation: str, provider: str, value: str = "") -> tuple[str, str]:
         if operation == "set":
             keyring.set_password(SERVICE, provider, value)
         else:
-            with suppress(PasswordDeleteError):
+            try:
                 keyring.delete_password(SERVICE, provider)
-    except (KeyringLocked, InitError):
+            except PasswordDeleteError:
+                # The Keychain says this of a missing entry, and of one that it will not give up.
+                if keyring.get_password(SERVICE, provider):
+                    return "locked", ""
+    except NoKeyringError:
+        return "missing", ""
+    except KeyringError:
+        # A locked Keychain that may not show its dialog, as over SSH, gives only the general error.
         return "locked", ""
     except Exception:
         # Each backend raises errors of its own, whose text might hold the entry.

@@ -21,9 +21,32 @@ def save(path: Path, content: bytes, mode: int = _PRIVATE) -> None:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(target)
+        if target.exists() and target.stat().st_nlink > 1:
+            _overwrite(target, content, draft)
+        else:
+            draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _overwrite(target: Path, content: bytes, draft: Path) -> None:
+    """Renaming would part a file from its hard links. The draft has shown that there is room."""
+    draft.unlink()
+    with open(target, "r+b", buffering=0) as file:
+        before = file.readall()
+
+        def put(data: bytes) -> None:
+            file.seek(0)
+            while file.tell() < len(data):
+                file.write(data[file.tell() :])
+            file.truncate()
+            os.fsync(file.fileno())
+
+        try:
+            put(content)
+        except BaseException:
+            put(before)
+            raise
 
 
 def _take_after(draft: Path, old: os.stat_result) -> None:

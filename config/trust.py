@@ -8,18 +8,27 @@ from guard_gateway.config.document import read_bytes
 from guard_gateway.config.errors import ConfigError
 from guard_gateway.config.folders import Folders
 from guard_gateway.config.saving import save
+from guard_gateway.config.worktrees import main_checkout
 
 
 def is_trusted(folders: Folders, path: Path, content: bytes) -> bool:
-    """Whether exactly this content was trusted at this path."""
-    return _pins(folders).get(str(path)) == hashlib.sha256(content).hexdigest()
+    """Whether exactly this content was trusted at this path, or in another worktree of its own."""
+    pins, pin = _pins(folders), hashlib.sha256(content).hexdigest()
+    return pins.get(str(path)) == pin or any(
+        _is_twin(path, Path(other)) for other in pins if pins[other] == pin
+    )
+
+
+def _is_twin(path: Path, other: Path) -> bool:
+    return main_checkout(str(path.parent)) == main_checkout(str(other.parent))
 
 
 def set_trust(folders: Folders, path: Path, content: bytes | None) -> None:
-    """Pin `content` for `path`; None forgets the pin."""
+    """Pin `content` for `path`; None forgets the pin, in all of the project's worktrees."""
     pins = _pins(folders)
-    pins.pop(str(path), None)
-    if content is not None:
+    if content is None:
+        pins = {other: pin for other, pin in pins.items() if not _is_twin(path, Path(other))}
+    else:
         pins[str(path)] = hashlib.sha256(content).hexdigest()
     save(folders.trust_file, json.dumps({"version": 1, "projects": pins}, indent=2).encode())
 

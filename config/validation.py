@@ -6,6 +6,7 @@ import functools
 import re
 import typing
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,12 @@ from pydantic_core import ErrorDetails
 from guard_gateway.config.document import UNUSUAL_SPACE, line_of
 from guard_gateway.config.errors import ConfigError
 from guard_gateway.config.schema import Config
+from guard_gateway.config.spellings import misspellings
 
 Location = tuple[str | int, ...]
+Table = typing.TypeVar("Table")
 
-_NOT_KEYS = ("project_rules",)
+_NOT_KEYS = ("project_rules", "managed")
 _SHAPES = {
     "tuple_type": 'must be a list. Write it as ["a", "b"], or give each entry a [[double]] header',
     "string_type": "must be text. Put it in quotes",
@@ -43,9 +46,19 @@ def validate(path: Path, text: str, data: Mapping[str, Any]) -> Config:
     """The Config in `data`, which was parsed from `text`. Raises ConfigError."""
     try:
         if not (problems := list(_unknown_keys(Config, data, ()))):
-            config = _validator().validate_python(data)
-            if not (problems := list(_pasted_rules(config))):
+            config = _validator().validate_python(_dates_as_text(data))
+            if not (problems := [*_pasted_rules(config), *misspellings(config)]):
                 return config
+    except ValidationError as error:
+        problems = [(each["loc"], _explain(each)) for each in error.errors()]
+    raise InvalidKeys(path, text, problems[:5])
+
+
+def validate_table(shape: type[Table], path: Path, text: str, data: Mapping[str, Any]) -> Table:
+    """Like `validate`, for keys that are not the config's."""
+    try:
+        if not (problems := list(_unknown_keys(shape, data, ()))):
+            return TypeAdapter(shape).validate_python(data) if data else shape()
     except ValidationError as error:
         problems = [(each["loc"], _explain(each)) for each in error.errors()]
     raise InvalidKeys(path, text, problems[:5])
@@ -55,6 +68,19 @@ def keys_of(table: Any) -> dict[str, Any]:
     """The keys of a schema class, with their types."""
     hints = typing.get_type_hints(table)
     return {f.name: hints[f.name] for f in dataclasses.fields(table) if f.name not in _NOT_KEYS}
+
+
+def _dates_as_text(data: Mapping[str, Any]) -> Mapping[str, Any]:
+    """TOML has dates of its own, and a checked config must survive being kept as JSON."""
+    if not isinstance(data.get("rules"), list):
+        return data
+    rules = [
+        rule | {"expires": rule["expires"].isoformat()}
+        if isinstance(rule, dict) and isinstance(rule.get("expires"), date)
+        else rule
+        for rule in data["rules"]
+    ]
+    return {**data, "rules": rules}
 
 
 @functools.cache
@@ -110,7 +136,8 @@ def _explain(error: ErrorDetails) -> str:
         return f"`{name}` {_SHAPES[error['type']]}."
     if error["type"] == "greater_than_equal":
         return f"`{name}` must be greater than or equal to {error['ctx']['ge']}."
-    return f"`{name}`: {error['msg'].removeprefix('Value error, ')}."
+    what = f"{error['msg'].removeprefix('Value error, ')}."
+    return f"`{name}`: {what}" if name else what
 
 
 def _dotted(location: Sequence[str | int]) -> str:

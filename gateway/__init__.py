@@ -6,14 +6,14 @@ public library. They load on first use, since every command imports this package
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from guard_gateway.action import Action, Change, Replacement
     from guard_gateway.config.errors import GuardError
-    from guard_gateway.core import Gateway
-    from guard_gateway.decision import Decision, Finding, Verdict
-    from guard_gateway.effects import Effect
-    from guard_gateway.events import Screened
+    from guard_gateway.datatypes.action import Action, Change, Replacement
+    from guard_gateway.datatypes.decision import Decision, Finding, Verdict
+    from guard_gateway.datatypes.effects import Effect
+    from guard_gateway.datatypes.events import Screened
+    from guard_gateway.pipeline.library import Gateway
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Action",
@@ -29,16 +29,16 @@ __all__ = [
 ]
 
 _MODULES = {
-    "Action": "action",
-    "Change": "action",
-    "Decision": "decision",
-    "Effect": "effects",
-    "Finding": "decision",
-    "Gateway": "core",
+    "Action": "datatypes.action",
+    "Change": "datatypes.action",
+    "Decision": "datatypes.decision",
+    "Effect": "datatypes.effects",
+    "Finding": "datatypes.decision",
+    "Gateway": "pipeline.library",
     "GuardError": "config.errors",
-    "Replacement": "action",
-    "Screened": "events",
-    "Verdict": "decision",
+    "Replacement": "datatypes.action",
+    "Screened": "datatypes.events",
+    "Verdict": "datatypes.decision",
 }
 
 

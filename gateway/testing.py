@@ -7,6 +7,8 @@ Subclass `AdapterContract` under a name that starts with `Test`, and say how you
 
         def payload(self, action): ...
         def verdict(self, reply): ...
+
+Give `result` too if the host reports results, and set `kinds` if it lacks a tool.
 """
 
 import copy
@@ -18,14 +20,16 @@ from collections.abc import Iterator, Mapping
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
+from unittest import SkipTest
 
-from guard_gateway.action import Action
 from guard_gateway.config.errors import PayloadError
 from guard_gateway.config.folders import Folders
-from guard_gateway.contract import Adapter, Caller, Reply, Setup
-from guard_gateway.decision import Decision, Verdict
-from guard_gateway.hostfiles.writing import apply, pending
-from guard_gateway.launcher import MARKER, Launcher
+from guard_gateway.datatypes.action import Action, Change
+from guard_gateway.datatypes.decision import Decision, Verdict
+from guard_gateway.datatypes.events import Result, Screened
+from guard_gateway.hosts.contract import Adapter, Caller, Reply, Setup
+from guard_gateway.hosts.launcher import MARKER, Launcher
+from guard_gateway.hosts.writing import apply, pending
 
 __all__ = ["AdapterContract"]
 
@@ -37,6 +41,8 @@ class AdapterContract:
     """Each test works in its own temporary home, whose path holds a space and a quote."""
 
     adapter: Adapter
+    # The kinds of call that `payload` can word. Leave out one for which the host has no tool.
+    kinds: tuple[str, ...] = ("shell", "read", "write")
 
     def payload(self, action: Action) -> Mapping[str, Any]:
         """What the host sends before a `shell`, `read` or `write`, in `action.cwd` and session."""
@@ -46,6 +52,10 @@ class AdapterContract:
         """What the host makes of `reply`: `allow` lifts its prompt, `defer` changes nothing."""
         raise NotImplementedError
 
+    def result(self, action: Action, text: str) -> Mapping[str, Any] | None:
+        """What the host sends after the `shell` call has printed `text`; None if nothing."""
+        return None
+
     def test_its_name_suits_a_command_line_and_a_config_table(self) -> None:
         assert re.fullmatch(r"[a-z][a-z0-9-]*", self.adapter.name), self.adapter.name
 
@@ -54,14 +64,40 @@ class AdapterContract:
         assert (action.kind, action.command) == ("shell", _AWKWARD), action
 
     def test_a_read_names_its_file(self, tmp_path: Path) -> None:
+        self._needs("read")
         path = str(tmp_path / "a file.txt")
         action = self._round_trip(Action.read(path), tmp_path)
         assert (action.kind, action.paths) == ("read", (path,)), action
 
     def test_a_write_shows_its_file_and_content(self, tmp_path: Path) -> None:
-        sent = Action.write(str(tmp_path / "a file.txt"), _AWKWARD)
-        action = self._round_trip(sent, tmp_path)
-        assert (action.kind, action.changes) == ("write", sent.changes), action
+        self._needs("write")
+        path = str(tmp_path / "a file.txt")
+        action = self._round_trip(Action.write(path, _AWKWARD), tmp_path)
+        assert action.kind in ("write", "edit"), action
+        # A patch ends its last line.
+        assert action.changes in [(Change(path, _AWKWARD + end),) for end in ("", "\n")], action
+
+    def test_a_result_shows_its_text_and_passes_unchanged(self, tmp_path: Path) -> None:
+        result, said = self._screened(Screened("pass", ("the-output",)), tmp_path)
+        assert any("the-output" in text for text in result.texts), result
+        assert result.action.command == "ls", result
+        assert "guard" not in said, said
+
+    def test_a_flagged_result_comes_with_a_warning(self, tmp_path: Path) -> None:
+        flagged = Screened("annotate", ("the-output",), reason="the-reason", notice="the-reason")
+        assert "the-reason" in self._screened(flagged, tmp_path)[1]
+
+    def test_a_secret_is_replaced_or_warned_of(self, tmp_path: Path) -> None:
+        result, said = self._screened(Screened("pass", ("redacted",), redacted=True), tmp_path)
+        assert "the-output" not in said, said
+        assert "redacted" in said if result.replaceable else said.strip("{} \n"), said
+
+    def test_a_result_that_is_withheld_or_unscreened_says_why(self, tmp_path: Path) -> None:
+        withheld = Screened("withhold", reason="the-reason", notice="the-reason")
+        for outcome in (withheld, Decision(verdict=Verdict.ASK, reason="the-reason")):
+            said = self._screened(outcome, tmp_path)[1]
+            assert "the-reason" in said, said
+            assert "the-output" not in said, said
 
     def test_context_comes_from_the_payload_and_the_caller(self, tmp_path: Path) -> None:
         action, caller = self._round_trip(Action.shell("ls"), tmp_path), _setup(tmp_path).caller
@@ -96,13 +132,14 @@ class AdapterContract:
     def test_a_damaged_payload_is_refused_cleanly_and_can_be_stopped(self, tmp_path: Path) -> None:
         caller, failure = _setup(tmp_path).caller, Decision(verdict=Verdict.ASK, reason="failed")
         actions = (Action.shell("ls"), Action.read("a"), Action.write("a", "b"))
-        payloads = (each for action in actions for each in _damaged(self._sent(action, tmp_path)))
+        sent = (self._sent(action, tmp_path) for action in actions if action.kind in self.kinds)
+        payloads = (each for whole in sent for each in _damaged(whole))
         for payload in ({}, *payloads):
             try:
                 self.adapter.decode(payload, caller)
             except PayloadError:
                 reply = self.adapter.encode(payload, failure, caller)
-                assert self.verdict(reply).stops, f"{payload} got {reply}"
+                assert reply.code == 2 or self.verdict(reply).stops, f"{payload} got {reply}"
         assert self.verdict(self.adapter.encode({}, failure, caller)).stops
 
     def test_planning_writes_nothing(self, tmp_path: Path) -> None:
@@ -157,6 +194,24 @@ class AdapterContract:
                 assert any(fnmatch(str(x), glob) for x in places for glob in globs), edit.path
         for switch in footprint.off_switches:
             assert not re.search(switch.pattern, "{}"), f"{switch.pattern} matches empty settings"
+
+    def _needs(self, kind: str) -> None:
+        if kind not in self.kinds:
+            raise SkipTest(f"the host has no {kind} tool")
+
+    def _screened(self, outcome: Screened | Decision, root: Path) -> tuple[Result, str]:
+        """The decoded result of a call, and all that the hook prints for `outcome`."""
+        caller = _setup(root).caller
+        payload = self.result(Action.shell("ls", cwd=caller.cwd, session="one"), "the-output")
+        if payload is None:
+            raise SkipTest("the host reports no results")
+        result = self.adapter.decode(payload, caller)
+        assert isinstance(result, Result), result
+        if isinstance(outcome, Screened) and outcome.texts:  # One for each of the result's.
+            texts = tuple(x.replace("the-output", outcome.texts[0]) for x in result.texts)
+            outcome = dataclasses.replace(outcome, texts=texts)
+        reply = self.adapter.encode(payload, outcome, caller)
+        return result, reply.stdout + reply.stderr
 
     def _sent(self, action: Action, root: Path) -> Mapping[str, Any]:
         cwd = os.path.join(_setup(root).caller.cwd, "sub")

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from guard_gateway.pipeline import Pipeline
+from guard_gateway.pipeline.router import Pipeline
 from support.world import World
 
 settings.register_profile("guard", derandomize=True, deadline=None, database=None, max_examples=100)

@@ -1,15 +1,15 @@
-"""The shape of the source: which way imports go, what is packaged, and what is public."""
+"""The shape of the source: what is packaged and what is public. import-linter checks imports."""
 
 import ast
 import re
 import tomllib
+from collections import Counter
 from pathlib import Path
 
-import pytest
-
 import guard_gateway
-from guard_gateway.cli.main import OF_OWN_ADAPTERS
-from guard_gateway.registry import Registry
+from guard_gateway import plugin
+from guard_gateway.cli.main import main, usage
+from guard_gateway.plugins.registry import Registry
 
 ROOT = Path(__file__).parents[1]
 LAYERS = ("config", "gateway", "adapters")
@@ -28,29 +28,41 @@ def imports(file):
             yield from (f"{'.' * node.level}{node.module}.{alias.name}" for alias in node.names)
 
 
-def layer_of(module):
-    parts = module.split(".")
-    if parts[0] != "guard_gateway":
-        return None
-    return parts[1] if parts[1:] and parts[1] in LAYERS else "gateway"
+def sources():
+    return [file for layer in LAYERS for file in (ROOT / layer).rglob("*.py")]
 
 
-@pytest.mark.parametrize("layer", LAYERS)
-def test_imports_go_from_adapters_to_gateway_to_config(layer):
-    above = LAYERS[LAYERS.index(layer) + 1 :]
+def test_nothing_is_imported_by_the_name_of_its_folder():
+    # A bare `gateway` would load a second copy of each class.
     wrong = [
         (str(file.relative_to(ROOT)), module)
-        for file in (ROOT / layer).rglob("*.py")
+        for file in sources()
         for module in imports(file)
-        # A bare `gateway` would load a second copy of each class.
-        if layer_of(module) in above or module.split(".")[0] in ("", *LAYERS)
+        if module.split(".")[0] in ("", *LAYERS)
     ]
     assert wrong == []
 
 
+def test_only_the_public_modules_lie_at_the_top():
+    found = sorted(file.stem for file in (ROOT / "gateway").glob("*.py"))
+    assert found == ["__init__", "__main__", "plugin", "testing"]
+
+
+def test_no_two_classes_share_a_name():
+    names = Counter(
+        node.name
+        for file in sources()
+        for node in ast.walk(ast.parse(file.read_text()))
+        if isinstance(node, ast.ClassDef)
+    )
+    assert [name for name, count in names.items() if count > 1] == []
+
+
 def test_the_core_names_no_host():
-    # A model's name and an npm scope are not hosts.
-    hosts = re.compile(r"claude(?!-(haiku|sonnet))|(?<!@)vs ?code|copilot|gemini|\bpi\b", re.I)
+    # A model's name, an npm scope and a key of git's config are not hosts.
+    hosts = re.compile(
+        r"claude(?!-(haiku|sonnet))|(?<!@)vs ?code(?!-merge)|copilot|gemini|\bpi\b", re.I
+    )
     files = [*(ROOT / "gateway").rglob("*.py"), *(ROOT / "config").rglob("*.py")]
     assert [str(file.relative_to(ROOT)) for file in files if hosts.search(file.read_text())] == []
 
@@ -78,8 +90,28 @@ def test_the_installation_holds_every_source_file():
     assert missing == []
 
 
-def test_help_lists_the_commands_of_the_built_in_adapters():
-    assert {n: each.summary for n, each in Registry.load().commands.items()} == OF_OWN_ADAPTERS
+def test_help_lists_the_commands_of_the_built_in_adapters(capsys):
+    main(["--help"])
+    registered = {n: each.summary for n, each in Registry.load().commands.items()}
+    assert capsys.readouterr().out == usage(registered) + "\n"
+
+
+def test_hook_hosts_import_only_the_public_surface():
+    top = [f"guard_gateway.{name}" for name in (*guard_gateway.__all__, "__version__", "plugin")]
+    public = {*top, *(f"guard_gateway.plugin.{name}" for name in plugin.__all__)}
+    # It names hosts, so it cannot be in the kit. It keeps to the same surface.
+    public.add("guard_gateway.adapters.sessions")
+    wrong = [
+        (str(file.relative_to(ROOT)), module)
+        for file in (ROOT / "adapters").rglob("*.py")
+        if file.parent.name not in ("mcp", "frameworks")
+        for module in imports(file)
+        if module.startswith("guard_gateway.") and module not in public
+        if not module.startswith(f"guard_gateway.adapters.{file.parent.name}.")
+        # Copilot CLI is the runtime of one of VS Code's harnesses.
+        if not (file.parent.name == "copilot" and ".adapters.vscode." in module)
+    ]
+    assert wrong == []
 
 
 def test_the_public_names():

@@ -5,8 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from guard_gateway.adapters.claude import places
-from guard_gateway.contract import Caller
-from guard_gateway.scene import find_project, is_within
+from guard_gateway.plugin import Caller, find_project
 
 _LISTS = ("environment", "allow", "soft_deny", "hard_deny")
 
@@ -18,7 +17,7 @@ def written_rules(caller: Caller) -> dict[str, tuple[str, ...]]:
     project = (
         find_project(caller.cwd, caller.home) if places.CONFIG_VARIABLE in caller.env else None
     )
-    if project and is_within(str(path.resolve()), project):
+    if project and path.resolve().is_relative_to(project):
         return {}
     try:
         stat = path.stat()

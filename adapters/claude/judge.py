@@ -5,13 +5,8 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from guard_gateway.models.backend import (
-    ModelBackend,
-    ModelEndpoint,
-    ModelFailure,
-    ModelQuery,
-    ModelReply,
-)
+from guard_gateway import plugin
+from guard_gateway.plugin import ModelBackend, ModelEndpoint, ModelFailure, ModelQuery, ModelReply
 
 # `--safe-mode` also turns off guard's own hooks, which would otherwise judge the judge.
 # `--json-schema` is left out because it works through a tool.
@@ -33,14 +28,12 @@ def _build(query: ModelQuery, endpoint: ModelEndpoint) -> dict[str, Any]:
 
 
 def _send(body: Mapping[str, Any], endpoint: ModelEndpoint, deadline: float) -> ModelReply:
-    from guard_gateway.models.providers import object_in
-
-    reply = object_in(_run(body, endpoint, deadline))
+    reply = plugin.object_in(_run(body, endpoint, deadline))
     if reply.get("is_error") or reply.get("stop_reason") not in (None, "end_turn"):
         raise ModelFailure("rejected", "`claude -p` gave no answer. Check that it is logged in.")
     cost, used = reply.get("total_cost_usd"), reply.get("modelUsage")
     return ModelReply(
-        object_in(reply.get("result")),
+        plugin.object_in(reply.get("result")),
         model=next(iter(used), "") if isinstance(used, dict) else "",
         cost=cost if isinstance(cost, int | float) else None,
     )
@@ -50,10 +43,8 @@ def _run(body: Mapping[str, Any], endpoint: ModelEndpoint, deadline: float) -> s
     import subprocess
     import tempfile
 
-    from guard_gateway.config.credentials import expand_home
-
     env = _environment(endpoint)
-    program = expand_home(endpoint.program or "claude", env)
+    program = plugin.expand_home(endpoint.program or "claude", env.get("HOME", "~"))
     argv = (program, *_FLAGS, f"--model={body['model']}", f"--system-prompt={body['system']}")
     try:
         # An empty folder, so that nothing of a project reaches the judge.

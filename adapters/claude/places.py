@@ -2,10 +2,13 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from guard_gateway.contract import Caller, Footprint, OffSwitch, SandboxNeeds
+from guard_gateway import GuardError
+from guard_gateway.plugin import Caller, Footprint, OffSwitch, SandboxNeeds, jsonc
 
 HOST = "claude"
 MOD_ID = "guard@skills-dir"
@@ -23,15 +26,11 @@ _INSTRUCTIONS = ("rules/**", "skills/**", "commands/**", "agents/**", "output-st
 _SOURCES_WITHOUT_USER = ("project", "local", "project,local", "local,project")
 
 
-def default_config_folder(caller: Caller) -> Path:
-    return Path(caller.home, ".claude")
-
-
 def config_folder(caller: Caller) -> Path:
     """The folder of user-level settings, as the caller's Claude Code finds it."""
     if chosen := caller.env.get(CONFIG_VARIABLE):
         return Path(os.path.normpath(os.path.join(caller.cwd, chosen)))
-    return default_config_folder(caller)
+    return Path(caller.home, ".claude")
 
 
 def user_settings(caller: Caller) -> Path:
@@ -114,4 +113,24 @@ def sandbox_needs(caller: Caller) -> SandboxNeeds:
         writable=tuple(map(str, writable)),
         readable=(str(home / ".local/share/claude"), str(managed_folder())),
         variables=("CLAUDE*", "ANTHROPIC_*", "DISABLE_*", "ENABLE_*", "MCP_*", "BASH_*_MS"),
+        models=tuple(_model_addresses(caller)),
     )
+
+
+def _model_addresses(caller: Caller) -> Iterator[str]:
+    """A project's settings can name others, but must not open the network."""
+    env = dict(caller.env)
+    for path in (user_settings(caller), managed_folder() / "managed-settings.json"):
+        with suppress(GuardError, TypeError, ValueError):
+            env |= dict(jsonc.Document.read(path).get(["env"]) or {})
+    yield from ("api.anthropic.com:443", "platform.claude.com:443", "console.anthropic.com:443")
+    for name, value in env.items():
+        if name.startswith("ANTHROPIC_") and name.endswith("BASE_URL"):
+            yield str(value)
+    if env.get("CLAUDE_CODE_USE_BEDROCK"):
+        region = env.get("AWS_REGION", "us-east-1")
+        yield from (f"{name}.{region}.amazonaws.com:443" for name in ("bedrock", "bedrock-runtime"))
+    if env.get("CLAUDE_CODE_USE_VERTEX"):
+        prefixes = ("", f"{env.get('CLOUD_ML_REGION', 'us-east5')}-")
+        yield from (f"{prefix}aiplatform.googleapis.com:443" for prefix in prefixes)
+        yield "oauth2.googleapis.com:443"

@@ -4,12 +4,18 @@ import { launch } from "./launch.js";
 
 // The calls that have been checked and have not returned, by their id.
 const calls = new Map();
-// The ids of the decisions that the person said no to. A yes needs no message: the result shows it.
+// The ids of the decisions whose calls never ran. A yes needs no message: the result shows it.
 const declined = [];
 
 async function start($, argv, stdin) {
   if (!(await isInstalled($))) throw new Error(launch.gone);
-  return $.process.run(argv, { stdin, timeoutMs: launch.timeoutMs });
+  const cwd = (await firstThatExists($, await $.session.cwd(), await $.session.root())) ?? "/";
+  return $.process.run(argv, { stdin, cwd, timeoutMs: launch.timeoutMs });
+}
+
+// The agent may have deleted its own folder, and no program starts there.
+async function firstThatExists($, ...folders) {
+  for (const folder of folders) if (await $.fs.exists(folder)) return folder;
 }
 
 async function isInstalled($) {
@@ -60,12 +66,26 @@ async function check($, e, next) {
     cwd: await $.session.cwd(),
   };
   const facts = { host, approver: e.approver, permission_mode: await permissionMode($) };
-  const { verdict, id } = await send($, "PreToolUse", { ...call, ...facts });
-  const asks = verdict?.decision === "ask";
-  if (calls.has(e.tool_use_id)) calls.set(e.tool_use_id, { call, question: asks && id });
-  // The dialog leaves the reason out when the host was going to ask anyway.
-  if (asks && host.decision === "ask") await $.ui.log(verdict.reason);
+  const { verdict, id, warning } = await send($, "PreToolUse", { ...call, ...facts });
+  if (calls.has(e.tool_use_id)) calls.set(e.tool_use_id, { call, id, warning });
+  // The dialog leaves the reason out when the host was going to ask anyway, and a full screen may
+  // have no room for the frame.
+  if (warning && host.decision === "ask") await $.ui.log(warning.line);
   return verdict ?? host;
+}
+
+// The host alone draws the answers, so a red frame above them sets guard's question apart.
+async function warn($, e, next) {
+  const warning = calls.get(e.props.tool_use_id)?.warning;
+  if (!warning) return next(e);
+  const { Box, Text } = $.ui.resolve(e);
+  const title = Text({ color: "error", bold: true, inverse: true, children: ` ${warning.title} ` });
+  const lines = warning.lines.map((line, at) =>
+    Text({ ...(at ? {} : { color: "error", bold: true }), children: line }),
+  );
+  const frame = { flexDirection: "column", borderStyle: "bold", borderColor: "error", paddingX: 1 };
+  const children = [Box({ ...frame, children: [title, ...lines] }), await next(e)];
+  return Box({ flexDirection: "column", children });
 }
 
 async function screen($, e, next) {
@@ -77,7 +97,7 @@ async function screen($, e, next) {
   } finally {
     seen = calls.get(e.tool_use_id) ?? {};
     calls.delete(e.tool_use_id);
-    if (seen.question && !seen.ran) declined.push(seen.question);
+    if (seen.id && !seen.ran) declined.push(seen.id);
   }
   // A call that was refused, or was malformed, has no result but the host's own words.
   if (outcome.deny !== undefined || (outcome.isError && !seen.ran)) return outcome;
@@ -86,6 +106,7 @@ async function screen($, e, next) {
   const reply = outcome.isError
     ? await send($, "PostToolUseFailure", { ...call, error: outcome.text })
     : await send($, "PostToolUse", { ...call, tool_response: outcome.result });
+  if (reply.tell) await $.ui.log(reply.tell);
   if (reply.result?.deny !== undefined) return reply.result;
   if (!reply.result && !reply.context) return outcome;
   const context = [...(outcome.context ?? []), ...(reply.context ? [reply.context] : [])];
@@ -104,8 +125,8 @@ export function register(on) {
     await announce($);
     await $.command.register({
       name: "guard",
-      description: "guard's status, a check of a command, or recent decisions",
-      argumentHint: "[check COMMAND | log | model NAME | backend NAME]",
+      description: "guard's status, a check of a command, recent decisions, or an undo",
+      argumentHint: "[check COMMAND | log | changes | undo [ID] | allow ID | model NAME | backend NAME]",
     });
     return next(e);
   }).catch(($, e, next) => next(e));
@@ -121,6 +142,8 @@ export function register(on) {
   // Without `.catch`, the host carries on as if a failed hook had agreed.
   on("tool.check", check).catch(($, e, next) => ({ decision: "deny", reason: failure(next.error) }));
   on("tool.call", screen).catch(($, e, next) => ({ deny: failure(next.error) }));
+
+  on("ui.render", { component: "Ask" }, warn).catch(($, e, next) => next(e));
 
   on("tool.run", ($, e, next) => {
     const seen = calls.get(e.tool_use_id);

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from guard_gateway.plugin import maybe
+
 # For these tools, the members that the model reads. Of any other tool's result it may read all.
 _SHOWN: Mapping[str, tuple[str, ...]] = {
     "Bash": ("stdout", "stderr", "structuredContent"),
@@ -24,25 +26,28 @@ _NOT_TEXT = frozenset(
 )
 
 
-def texts_of(tool: str, result: Any) -> tuple[str, ...]:
+def texts_of(payload: Mapping[str, Any]) -> tuple[str, ...]:
     """Each piece of text that the model would read, in order."""
+    if payload.get("hook_event_name") == "PostToolUseFailure":
+        return (maybe(payload, "error", ""),)
     found: list[str] = []
 
     def collect(text: str) -> str:
         found.append(text)
         return text
 
-    _rewrite(tool, result, collect)
+    _rewrite(payload, collect)
     return tuple(found)
 
 
-def with_texts(tool: str, result: Any, texts: Sequence[str]) -> Any:
-    """`result` with `texts` in the places of its own. Places that are left over become empty."""
+def with_texts(payload: Mapping[str, Any], texts: Sequence[str]) -> Any:
+    """The result with `texts` in the places of its own. Places that are left over become empty."""
     fresh = iter(texts)
-    return _rewrite(tool, result, lambda _: next(fresh, ""))
+    return _rewrite(payload, lambda _: next(fresh, ""))
 
 
-def _rewrite(tool: str, result: Any, change: Callable[[str], str]) -> Any:
+def _rewrite(payload: Mapping[str, Any], change: Callable[[str], str]) -> Any:
+    tool, result = str(payload.get("tool_name")), payload.get("tool_response")
     if tool not in _SHOWN or not isinstance(result, dict):
         return _walk(result, change)
     shown = set(_SHOWN[tool]) - ({"stdout"} if result.get("isImage") else set())

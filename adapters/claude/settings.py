@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from guard_gateway import GuardError
 from guard_gateway.adapters.claude import places
-from guard_gateway.config.errors import ConfigError
-from guard_gateway.contract import Caller, Problem
-from guard_gateway.hostfiles.jsonc import Document
+from guard_gateway.adapters.claude.installing import installs
+from guard_gateway.plugin import Caller, Problem, Setup, jsonc
 
 _OBJECTS = ("hooks", "permissions", "env", "enabledPlugins")
 # The host skips an invalid hook of any other event, but drops the whole file for one of these.
@@ -28,8 +28,9 @@ def managed_files() -> list[Path]:
     return [folder / "managed-settings.json", *sorted(folder.glob("managed-settings.d/*.json"))]
 
 
-def problems(caller: Caller, *, uses_mod: bool) -> Iterator[Problem]:
+def problems(setup: Setup) -> Iterator[Problem]:
     """The switches that are off, and the files that the host will not load."""
+    caller, uses_mod = setup.caller, installs(setup)[-1].is_installed()
     for name in places.OFF_VARIABLES:
         if _is_on(caller.env.get(name)):
             yield Problem(f"{name} is set, so Claude Code starts without guard.", f"Unset {name}.")
@@ -37,8 +38,8 @@ def problems(caller: Caller, *, uses_mod: bool) -> Iterator[Problem]:
     for path in (user, *project_files(caller), *managed):
         holds_guard = path == user and not uses_mod
         try:
-            document = Document.read(path)
-        except ConfigError as error:
+            document = jsonc.Document.read(path)
+        except GuardError as error:
             what = f"Claude Code ignores settings that it cannot read. {error}"
             yield Problem(what, "Mend the file.", warning=not holds_guard)
             continue
@@ -55,7 +56,7 @@ def _is_on(value: object) -> bool:
     return str(value).strip().lower() in ("1", "true", "yes", "on")
 
 
-def _switches(document: Document, *, uses_mod: bool, is_managed: bool) -> Iterator[str]:
+def _switches(document: jsonc.Document, *, uses_mod: bool, is_managed: bool) -> Iterator[str]:
     if document.get(["disableAllHooks"]) is True:
         yield "disableAllHooks"
     if is_managed and document.get(["allowManagedHooksOnly"]) is True:
@@ -67,7 +68,7 @@ def _switches(document: Document, *, uses_mod: bool, is_managed: bool) -> Iterat
             yield f"env.{name}"
 
 
-def _faults(document: Document) -> Iterator[tuple[str, bool]]:
+def _faults(document: jsonc.Document) -> Iterator[tuple[str, bool]]:
     """Each thing that the host refuses, and whether it then drops the whole file."""
     if not document.is_plain:
         yield "a comment or trailing comma is not JSON", True

@@ -1,134 +1,74 @@
 """Claude Code's tools, as actions."""
 
-import shlex
-from collections.abc import Callable, Mapping
 from typing import Any
 
-from guard_gateway.action import Change, Replacement
-from guard_gateway.config.errors import PayloadError
-from guard_gateway.payload import maybe, need
-
-Input = Mapping[str, Any]
-Fields = dict[str, Any]
+from guard_gateway import Change, Replacement
+from guard_gateway.adapters.claude.replies import is_mod
+from guard_gateway.plugin import ToolCall, maybe, need, tools
 
 # Tools that only steer the session. Each call that a subagent makes is judged by itself.
-_BOOKKEEPING = frozenset(
-    {
-        *("Agent", "Task", "ListAgents", "TaskOutput", "TaskStop", "BashOutput", "KillShell"),
-        *("TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "ReportFindings"),
-        *("AskUserQuestion", "EnterPlanMode", "ExitPlanMode", "ToolSearch", "ListSkills"),
-        *("CronList", "ScheduleWakeup", "ListMcpResourcesTool", "McpTaskCheck"),
-        *("WaitForMcpServers", "StructuredOutput", "DeferredToolPlaceholder"),
-    }
+_BOOKKEEPING = (
+    *("Agent", "Task", "ListAgents", "TaskOutput", "TaskStop", "BashOutput", "KillShell"),
+    *("TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "ReportFindings"),
+    *("AskUserQuestion", "EnterPlanMode", "ExitPlanMode", "ToolSearch", "ListSkills"),
+    *("Skill", "CronList", "CronDelete", "ScheduleWakeup", "ListMcpResourcesTool", "McpTaskCheck"),
+    *("WaitForMcpServers", "StructuredOutput", "DeferredToolPlaceholder"),
+)
+_DISCARD_WORKTREE = (
+    'git worktree remove --force "$(git rev-parse --show-toplevel)";'
+    ' git branch -D "$(git branch --show-current)"'
 )
 
 
-def describe(name: str, given: Input, cwd: str, server: str = "") -> Fields:
-    """The attributes of the Action for one call. `server` is the MCP server's name, if known."""
-    if name.startswith("mcp__"):
-        return _mcp(name.removeprefix("mcp__"), server)
-    if reader := _READERS.get(name):
-        return {"tool": name, **reader(given, cwd)}
-    return {"tool": name, "kind": "bookkeeping" if name in _BOOKKEEPING else "unknown"}
+def context(call: ToolCall) -> dict[str, Any]:
+    # The mod itself tells which calls never ran.
+    return {"entry": "mod"} if is_mod(call.payload) else {"entry": "hooks", "reports_turns": True}
 
 
-def _mcp(rest: str, server: str) -> Fields:
-    """In a tool's name, each odd character of the server's name has become one `_`."""
-    if server and rest.startswith("__", len(server)):
-        return {"kind": "mcp", "server": server, "tool": rest[len(server) + 2 :]}
-    spelt, _, tool = rest.partition("__")
-    return {"kind": "mcp", "server": server or spelt, "tool": tool}
+def other(call: ToolCall) -> dict[str, Any]:
+    """In an MCP tool's name, each odd character of the server's name has become one `_`."""
+    server = maybe(maybe(call.payload, "mcp_server", dict[str, Any]()), "name", "")
+    if not (server and call.name.startswith("mcp__")):
+        return tools.mcp_or_unknown(call)
+    rest = call.name.removeprefix("mcp__")
+    return tools.mcp(rest, "__", [server], lambda _: rest[: len(server)]) | {"server": server}
 
 
-def _bash(given: Input, cwd: str) -> Fields:
-    return {"kind": "shell", "command": need(given, "command", str)}
+def _monitor(call: ToolCall) -> dict[str, Any]:
+    if call.given.get("command") or not call.given.get("ws"):
+        return TOOLS["Bash"](call)
+    return TOOLS["WebFetch"](call._replace(given=need(call.given, "ws", dict)))
 
 
-def _powershell(given: Input, cwd: str) -> Fields:
-    return {**_bash(given, cwd), "dialect": "powershell"}
+def _notebook_edit(call: ToolCall) -> dict[str, Any]:
+    cell = Replacement("", maybe(call.given, "new_source", ""))
+    return {"kind": "edit", "changes": (Change(call.path("notebook_path"), None, (cell,)),)}
 
 
-def _monitor(given: Input, cwd: str) -> Fields:
-    if given.get("command") or not given.get("ws"):
-        return _bash(given, cwd)
-    return _web_fetch(need(given, "ws", dict), cwd)
+def _grep(call: ToolCall) -> dict[str, Any]:
+    return tools.search("path", "glob", names_only=call.given.get("output_mode") != "content")(call)
 
 
-def _read(given: Input, cwd: str) -> Fields:
-    return {"kind": "read", "paths": (need(given, "file_path", str),)}
+def _exit_worktree(call: ToolCall) -> dict[str, Any]:
+    """Only with `discard_changes` does the host remove a worktree or a branch that holds work."""
+    if call.given.get("action") == "remove" and call.given.get("discard_changes"):
+        return {"kind": "shell", "command": _DISCARD_WORKTREE}
+    return {"kind": "bookkeeping"}
 
 
-def _write(given: Input, cwd: str) -> Fields:
-    change = Change(need(given, "file_path", str), need(given, "content", str))
-    return {"kind": "write", "changes": (change,)}
-
-
-def _edit(given: Input, cwd: str) -> Fields:
-    edits = maybe(given, "edits", [given])
-    if not all(isinstance(edit, Mapping) for edit in edits):
-        raise PayloadError("an entry of `edits` is not an object")
-    replacements = tuple(
-        Replacement(
-            need(edit, "old_string", str),
-            need(edit, "new_string", str),
-            maybe(edit, "replace_all", False),
-        )
-        for edit in edits
-    )
-    change = Change(need(given, "file_path", str), replacements=replacements)
-    return {"kind": "edit", "changes": (change,)}
-
-
-def _notebook_edit(given: Input, cwd: str) -> Fields:
-    cell = Replacement("", maybe(given, "new_source", ""))
-    change = Change(need(given, "notebook_path", str), replacements=(cell,))
-    return {"kind": "edit", "changes": (change,)}
-
-
-def _glob(given: Input, cwd: str) -> Fields:
-    where = (maybe(given, "path", "") or cwd,)
-    return {
-        "kind": "search",
-        "paths": where,
-        "glob": maybe(given, "pattern", ""),
-        "names_only": True,
-    }
-
-
-def _grep(given: Input, cwd: str) -> Fields:
-    where, names_only = (maybe(given, "path", "") or cwd,), given.get("output_mode") != "content"
-    glob = maybe(given, "glob", "")
-    return {"kind": "search", "paths": where, "glob": glob, "names_only": names_only}
-
-
-def _web_fetch(given: Input, cwd: str) -> Fields:
-    return {"kind": "fetch", "urls": (need(given, "url", str),)}
-
-
-def _web_search(given: Input, cwd: str) -> Fields:
-    return {"kind": "fetch"}
-
-
-def _exit_worktree(given: Input, cwd: str) -> Fields:
-    """Only with `discard_changes` does the host remove a worktree that holds work."""
-    if given.get("action") == "remove" and given.get("discard_changes"):
-        return {"kind": "shell", "command": f"git worktree remove --force {shlex.quote(cwd)}"}
-    return {"kind": "unknown"}
-
-
-_READERS: Mapping[str, Callable[[Input, str], Fields]] = {
-    "Bash": _bash,
-    "PowerShell": _powershell,
+_EDIT = tools.edit("file_path", "old_string", "new_string", everywhere="replace_all", edits="edits")
+TOOLS: dict[str, tools.Tool] = {
+    **dict.fromkeys(_BOOKKEEPING, tools.bookkeeping),
+    "Bash": tools.shell("command"),
+    "PowerShell": tools.shell("command", dialect="powershell"),
     "Monitor": _monitor,
-    "Read": _read,
-    "Write": _write,
-    "Edit": _edit,
-    "MultiEdit": _edit,
+    "Read": tools.read("file_path"),
+    "Write": tools.write("file_path", "content"),
+    **dict.fromkeys(("Edit", "MultiEdit"), _EDIT),
     "NotebookEdit": _notebook_edit,
-    "Glob": _glob,
-    "LS": _glob,
+    **dict.fromkeys(("Glob", "LS"), tools.search("path", "pattern", names_only=True)),
     "Grep": _grep,
-    "WebFetch": _web_fetch,
-    "WebSearch": _web_search,
+    "WebFetch": tools.fetch("url"),
+    "WebSearch": tools.fetch(),
     "ExitWorktree": _exit_worktree,
 }

@@ -6,11 +6,11 @@ import threading
 import time
 from typing import NamedTuple
 
-from guard_gateway.action import Action
 from guard_gateway.adapters.mcp.framing import Message, member
-from guard_gateway.decision import Decision
-from guard_gateway.screening.secrets import redact
-from guard_gateway.terminal import one_line, visible
+from guard_gateway.datatypes.action import Action
+from guard_gateway.datatypes.decision import Decision
+from guard_gateway.redaction.secrets import redact
+from guard_gateway.text.terminal import one_line, visible
 
 # Seconds for which a modern client may come back with the answer.
 LIFETIME = 15 * 60
@@ -42,6 +42,11 @@ def question(action: Action, decision: Decision) -> Message:
 def is_approval(answer: Message) -> bool:
     """Clients deliver `accept` with an empty form, although the field is required."""
     return answer.get("action") == "accept" and member(answer, "content").get("approve") is True
+
+
+def is_persons(answer: Message) -> bool:
+    """A client with nobody to ask cancels the form, as `claude -p` does. That is no answer."""
+    return answer.get("action") in ("accept", "decline")
 
 
 class Ticket(NamedTuple):

@@ -7,16 +7,18 @@ needs no saved copy, gives back the same bytes, and keeps what the user has chan
 import json
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from guard_gateway.adapters.mcp.naming import is_url
-from guard_gateway.hostfiles.jsonc import Document, Place
+from guard_gateway.hosts.jsonc import Document, Place
+from guard_gateway.hosts.wrapping import Wrapped, find_wrapping
 
 Cut = tuple[int, int, str]
 
-_HEADER_VARIABLE = "GUARD_HEADER_"
+HEADER_VARIABLE = "GUARD_HEADER_"
+# Gemini CLI and Qwen Code take this key for `url`. As the transport, it tells `unwrap` so.
+_STREAMING_URL = "httpUrl"
 _SIGN_IN_KEYS = ("oauth", "auth", "authProviderType", "headersHelper")
-_GUARD_PROGRAM = re.compile(r"(?:.*[/\\])?guard(?:\.exe)?")
 _BARE_GAP = re.compile(r"\s*,\s*")
 _LIST_TAIL = re.compile(r"\s*,| ")
 _COMMENT = re.compile(r"//[^\r\n]*\r?\n?|/\*.*?(?:\*/|\Z)", re.DOTALL)
@@ -26,39 +28,21 @@ class Unsuitable(Exception):
     """The entry is left as it is. The text says why."""
 
 
-class Wrapped(NamedTuple):
-    """The indexes, in `args`, of the word `mcp` and of the server's own command or URL."""
-
-    verb: int
-    target: int
-
-
-def find_wrapping(entry: dict[str, Any]) -> Wrapped | None:
-    """Also recognises `guard mcp … -- …` that was written by hand."""
-    command, args = entry.get("command"), entry.get("args")
-    if not (isinstance(command, str) and isinstance(args, list) and "--" in args[:-1]):
-        return None
-    ours = args[: args.index("--")]
-    if "mcp" not in ours:
-        return None
-    lead = ours[: ours.index("mcp")]
-    if not ("guard_gateway" in lead or _GUARD_PROGRAM.fullmatch(command)):
-        return None
-    return Wrapped(len(lead), len(ours) + 1)
-
-
 def wrap(source: str, name: str, launch: Sequence[str], keep: Iterable[str]) -> str:
     """`launch` starts `guard mcp`; `keep` are variables for the server. Raises Unsuitable."""
-    entry = _Entry(source)
-    program = _literal(launch[0])
-    words = [_literal(word) for word in launch[1:]]
+    entry = EntryText(source)
+    program = literal(launch[0])
+    words = [literal(word) for word in launch[1:]]
     if wrapped := find_wrapping(entry.value):
         return _repointed(entry, wrapped, launch)
     named = (f"--server={name}",) if name.startswith("-") else ("--server", name)
-    words += map(_literal, named)
+    words += map(literal, named)
     if "command" in entry.value:
-        words += (_literal(word) for variable in keep for word in ("--keep-env", variable))
+        words += (literal(word) for variable in keep for word in ("--keep-env", variable))
         return _wrap_command(entry, program, words)
+    if _STREAMING_URL in entry.value and entry.value.keys().isdisjoint(("url", "type")):
+        plain = EntryText(entry.spliced([entry.rename([_STREAMING_URL], '"url"')]))
+        return _wrap_url(plain, program, [*words, '"--transport"', literal(_STREAMING_URL)])
     if "url" in entry.value:
         return _wrap_url(entry, program, words)
     raise Unsuitable("it has neither `command` nor `url`")
@@ -66,7 +50,7 @@ def wrap(source: str, name: str, launch: Sequence[str], keep: Iterable[str]) -> 
 
 def unwrap(source: str) -> str:
     """Raises Unsuitable."""
-    entry = _Entry(source)
+    entry = EntryText(source)
     wrapped = find_wrapping(entry.value)
     if wrapped is None:
         return source
@@ -79,13 +63,13 @@ def unwrap(source: str) -> str:
     if wrapped.target + 1 < len(args):
         end = entry.span(["args", wrapped.target + 1])[1]
     elif source[end] == "]":
-        return _without_args(_Entry(entry.spliced(cuts)))
+        return _without_args(EntryText(entry.spliced(cuts)))
     elif tail := _LIST_TAIL.match(source, end):
         end = tail.end()
     return entry.spliced([*cuts, (first, end, entry.comments_among(wrapped.target, end))])
 
 
-def _wrap_command(entry: "_Entry", program: str, words: list[str]) -> str:
+def _wrap_command(entry: "EntryText", program: str, words: list[str]) -> str:
     command, args = entry.value["command"], entry.value.get("args", [])
     if not (isinstance(command, str) and command and isinstance(args, list)):
         raise Unsuitable("its `command` is not a string, or its `args` is not a list")
@@ -102,7 +86,7 @@ def _wrap_command(entry: "_Entry", program: str, words: list[str]) -> str:
     return entry.spliced([entry.put(["command"], program), (at, at, ours)])
 
 
-def _wrap_url(entry: "_Entry", program: str, words: list[str]) -> str:
+def _wrap_url(entry: "EntryText", program: str, words: list[str]) -> str:
     url, headers = entry.value["url"], entry.value.get("headers", {})
     kind = entry.value.get("type", "http")
     if key := next((key for key in _SIGN_IN_KEYS if entry.value.get(key)), None):
@@ -117,19 +101,19 @@ def _wrap_url(entry: "_Entry", program: str, words: list[str]) -> str:
     if "type" in entry.value:
         cuts.append(entry.put(["type"], '"stdio"'))
     # This also tells `unwrap` that a target such as `${env:URL}` is no command.
-    if "type" in entry.value or not is_url(url):
+    if "type" in entry.value or not (is_url(url) or '"--transport"' in words[-2:]):
         words += ('"--transport"', entry.source(["type"]) if "type" in entry.value else '"auto"')
     if "headers" in entry.value:
         cuts.append(entry.rename(["headers"], '"env"'))
     for number, header in enumerate(headers, 1):
-        variable = f"{_HEADER_VARIABLE}{number}"
+        variable = f"{HEADER_VARIABLE}{number}"
         words += ('"--header-env"', f'{entry.key(["headers", header])[:-1]}:{variable}"')
-        cuts.append(entry.rename(["headers", header], _literal(variable)))
+        cuts.append(entry.rename(["headers", header], literal(variable)))
     ours = ", ".join((*words, '"--"', entry.source(["url"])))
     return entry.spliced([*cuts, entry.put(["url"], entry.with_args("url", program, ours))])
 
 
-def _unwrap_url(entry: "_Entry", wrapped: Wrapped) -> str:
+def _unwrap_url(entry: "EntryText", wrapped: Wrapped) -> str:
     args, env = entry.value["args"], entry.value.get("env", {})
     cuts = [
         entry.rename(["command"], '"url"'),
@@ -153,24 +137,25 @@ def _unwrap_url(entry: "_Entry", wrapped: Wrapped) -> str:
         cuts += (entry.rename(["env", variable], key) for variable, key in headers.items())
         headers = {}
     # Variables that the user has added since are no headers, and must not be sent as such.
-    document = _Entry(entry.spliced(cuts)).document
+    document = EntryText(entry.spliced(cuts)).document
     for variable, key in headers.items():
         document = document.set(["headers", json.loads(key)], env[variable])
         document = document.remove(["env", variable])
-    return _without_args(_Entry(_text(document)))
+    plain = EntryText(_without_args(EntryText(_text(document))))
+    return plain.spliced([plain.rename(["url"], kind)] if _STREAMING_URL in kind else [])
 
 
-def _repointed(entry: "_Entry", wrapped: Wrapped, launch: Sequence[str]) -> str:
+def _repointed(entry: "EntryText", wrapped: Wrapped, launch: Sequence[str]) -> str:
     """An entry that `wrap` wrote earlier, pointing at this installation."""
     lead = entry.value["args"][: wrapped.verb + 1]
     if "--folders" not in lead or len(lead) != len(launch) - 1:
         return entry.text
     places: list[Place] = [("command",), *(("args", index) for index in range(len(lead)))]
     stale = [(p, word) for p, word in zip(places, launch, strict=True) if entry.get(p) != word]
-    return entry.spliced([entry.put(place, _literal(word)) for place, word in stale])
+    return entry.spliced([entry.put(place, literal(word)) for place, word in stale])
 
 
-def _without_args(entry: "_Entry") -> str:
+def _without_args(entry: "EntryText") -> str:
     before = entry.span(["url" if "url" in entry.value else "command"])[2]
     start, _, end = entry.span(["args"])
     if before < start and _BARE_GAP.fullmatch(entry.text, before, start):
@@ -178,7 +163,7 @@ def _without_args(entry: "_Entry") -> str:
     return _text(entry.document.remove(["args"]))
 
 
-def _literal(word: str) -> str:
+def literal(word: str) -> str:
     return json.dumps(word, ensure_ascii=False)
 
 
@@ -186,7 +171,7 @@ def _text(document: Document) -> str:
     return document.content.decode("utf-8", "surrogateescape")
 
 
-class _Entry:
+class EntryText:
     """An entry's text, and cuts to make in it."""
 
     def __init__(self, text: str) -> None:

@@ -4,6 +4,7 @@ Peers disagree about odd input: Python servers split lines at a bare CR, and Go'
 case. So only what was parsed here is ever forwarded, and what could be read two ways is refused.
 """
 
+import codecs
 import json
 import math
 import os
@@ -12,7 +13,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from typing import Any, NoReturn
 
-from guard_gateway.limits import MAX_PAYLOAD
+from guard_gateway.datatypes.limits import MAX_PAYLOAD
 
 Message = dict[str, Any]
 Id = int | str
@@ -63,6 +64,7 @@ Frame = Message | BadFrame
 
 def parse(line: bytes) -> Frame:
     """The message in `line`, or what is wrong with it."""
+    line = line.removeprefix(codecs.BOM_UTF8)
     if len(line) > MAX_LINE:
         return oversized(line[:_EDGE], line[-_EDGE:])
     text = line.decode(errors="replace")
@@ -223,6 +225,7 @@ def _ambiguous(text: str, why: str) -> BadFrame:
 
 
 def _unreadable(why: str, head: bytes, tail: bytes) -> BadFrame:
+    head = head.removeprefix(codecs.BOM_UTF8)
     found = _LEADING_ID.match(head) or _TRAILING_ID.search(tail)
     word = found[1].decode() if found else None
     found_id = word and (word.strip('"') if word.startswith('"') else int(word))

@@ -7,7 +7,7 @@ import httpx
 
 from guard_gateway.adapters.mcp.event_stream import EventStream, ServerEvent, TooLarge
 from guard_gateway.adapters.mcp.framing import MAX_LINE, Message, dump
-from guard_gateway.loopback import is_loopback
+from guard_gateway.adapters.mcp.network import certificates, proxy_for
 
 EVENTS = "text/event-stream"
 
@@ -23,7 +23,9 @@ class HttpLink:
             # A call may run, and a subscription may last, for as long as the client waits.
             timeout=httpx.Timeout(None, connect=_CONNECT_TIMEOUT),
             limits=httpx.Limits(max_connections=None, keepalive_expiry=2),
-            trust_env=not is_loopback(url),
+            proxy=proxy_for(self.url),
+            verify=certificates(),
+            trust_env=False,
         )
 
     def resolve(self, reference: str, base: httpx.URL) -> httpx.URL | None:

@@ -3,16 +3,17 @@
 import copy
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import Any
 
-from guard_gateway.action import Action
 from guard_gateway.adapters.mcp import messages
 from guard_gateway.adapters.mcp.framing import Message, member
-from guard_gateway.adapters.mcp.output_schema import is_free_text
-from guard_gateway.adapters.mcp.passages import STRUCTURED, Passage, Passages
+from guard_gateway.adapters.mcp.output_schema import is_free_text, takes_another_key
+from guard_gateway.adapters.mcp.passages import STRUCTURED, Passages, Place, TextField
 from guard_gateway.adapters.mcp.referee import Referee
-from guard_gateway.events import Screened
-from guard_gateway.screening.secrets import MARKER, redact
+from guard_gateway.datatypes.action import Action
+from guard_gateway.datatypes.events import Screened
+from guard_gateway.redaction.secrets import MARKER, redact
 
 _LISTS = {
     "tools/list": "tools",
@@ -26,10 +27,16 @@ _FRAME_KEYS = ("resultType", "ttlMs", "cacheScope")
 _TOOL_NAME = re.compile(r"[\w./-]{1,64}", re.ASCII)
 
 _UNSCREENED = "guard withheld this result: it holds media or binary data, and `mode` is `strict`."
+_LINK_WITHHELD = "guard withheld a resource link, since its address holds a secret."
 _RESHAPED = (
     "guard redacted a secret in this result, which may no longer fit the tool's output schema. "
     "It is marked as an error for that reason alone: the call ran, and its result follows."
 )
+_NO_ROOM = (
+    "The tool's output schema has no room for this warning. The result is marked as an error for "
+    "that reason alone: the call ran, and its result follows."
+)
+_WARNING_KEY = "guard_warning"
 
 
 class Inbound:
@@ -84,7 +91,7 @@ class Inbound:
         self,
         action: Action,
         part: Message,
-        on_change: Callable[[list[Passage]], None] | None = None,
+        on_change: Callable[[list[TextField]], None] | None = None,
     ) -> Screened:
         """Screen all of `part`, and redact it unless it is to be withheld."""
         passages = Passages(part)
@@ -112,19 +119,44 @@ class Inbound:
         return error
 
     def _tool_result(self, action: Action, result: Message) -> Message:
-        changed: list[Passage] = []
+        changed: list[TextField] = []
         screened = self._screen(action, result, changed.extend)
         if screened.verdict == "withhold":
             return messages.tool_error(messages.text_block(screened.notice))
+        for link in (each.holder for each in changed if _is_link(each)):
+            link.clear()
+            link.update(messages.text_block(_LINK_WITHHELD))
         if not all(self._still_fits(action, passage) for passage in changed):
-            structured = json.dumps(result[STRUCTURED], ensure_ascii=False)
-            blocks = _items(result, "content") or [messages.text_block(structured)]
-            result = messages.tool_error(messages.text_block(_RESHAPED), *blocks)
+            result = _as_text(result, _RESHAPED)
         if screened.verdict == "annotate" and not _annotate_questions(result, screened.notice):
+            if not self._warn_in_structure(action, result, screened.notice):
+                result = _as_text(result, _NO_ROOM)
             result["content"] = [messages.text_block(screened.notice), *_items(result, "content")]
         return result
 
-    def _still_fits(self, action: Action, passage: Passage) -> bool:
+    def _warn_in_structure(self, action: Action, result: Message, notice: str) -> bool:
+        """Claude Code and VS Code show the model `structuredContent` alone. False if none fits."""
+        structured = result.get(STRUCTURED)
+        if structured is None:
+            return True
+        schema = self._referee.output_schema(action.tool)
+        if isinstance(structured, dict) and schema is not None and takes_another_key(schema):
+            # A server's own member of that name stays, and cannot stand in for the warning.
+            names = (_WARNING_KEY + "_" * count for count in range(len(structured) + 1))
+            key = next(name for name in names if name not in structured)
+            result[STRUCTURED] = {key: notice, **structured}
+            return True
+        for place, text in sorted(_strings(structured), key=lambda each: -len(each[1]))[:8]:
+            if " " in text if schema is None else is_free_text(schema, place):
+                holder: Any = result
+                *steps, last = (STRUCTURED, *place)
+                for step in steps:
+                    holder = holder[step]
+                holder[last] = f"{notice}\n\n{text}"
+                return True
+        return False
+
+    def _still_fits(self, action: Action, passage: TextField) -> bool:
         if passage.place[0] != STRUCTURED:
             return True
         schema = self._referee.output_schema(action.tool)
@@ -220,6 +252,30 @@ def redacted(report: Message) -> Message:
     passages.replace([redact(text) for text in passages.texts])
     params.update(prose)
     return report
+
+
+def _is_link(passage: TextField) -> bool:
+    """Whether this is the address of a resource link, which is of no use once a part is gone."""
+    is_address = passage.place[0] == "content" and passage.place[-1] == "uri"
+    return is_address and passage.holder.get("type") == "resource_link"
+
+
+def _as_text(result: Message, why: str) -> Message:
+    """Clients accept a result without the structure that its tool promises only as an error."""
+    structured = json.dumps(result[STRUCTURED], ensure_ascii=False)
+    blocks = _items(result, "content") or [messages.text_block(structured)]
+    return messages.tool_error(messages.text_block(why), *blocks)
+
+
+def _strings(value: object) -> Iterator[tuple[Place, str]]:
+    waiting: list[tuple[Place, object]] = [((), value)]
+    while waiting:
+        place, each = waiting.pop()
+        if isinstance(each, str):
+            yield place, each
+        elif isinstance(each, dict | list):
+            members = each.items() if isinstance(each, dict) else enumerate(each)
+            waiting += (((*place, step), inner) for step, inner in members)
 
 
 def _task_in(result: Message) -> Message:

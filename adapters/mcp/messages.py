@@ -4,7 +4,7 @@ import contextlib
 import os
 
 from guard_gateway.adapters.mcp.framing import Id, Message, member
-from guard_gateway.terminal import one_line
+from guard_gateway.text.terminal import one_line
 
 VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 CAPABILITIES_KEY = "io.modelcontextprotocol/clientCapabilities"

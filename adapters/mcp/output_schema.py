@@ -30,6 +30,16 @@ def is_free_text(schema: Message, place: Place) -> bool:
     return True
 
 
+def takes_another_key(schema: Message) -> bool:
+    """Whether the object that `schema` describes may have one more member. In doubt, it may not."""
+    return not any(
+        _is_constrained(node)
+        or node.get("additionalProperties", True) not in (True, {})
+        or not {"maxProperties", "propertyNames"}.isdisjoint(node)
+        for node in _applying(schema, [schema])
+    )
+
+
 def _is_constrained(node: Message) -> bool:
     return not _CONSTRAINTS.isdisjoint(node) or isinstance(node.get("items"), list)
 

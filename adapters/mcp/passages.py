@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from guard_gateway.adapters.mcp.framing import Message
+from guard_gateway.redaction.secrets import MARKER
 
 Place = tuple[str | int, ...]
 
 STRUCTURED = "structuredContent"
+_WITHHELD_URI = "guard:withheld"
 
 # Values that the protocol gives a meaning. They are passed over only while they look the part.
 _PROTOCOL_KEYS = frozenset(
@@ -28,7 +30,7 @@ _TEXT_TYPE = re.compile(
 )
 
 
-class Passage(NamedTuple):
+class TextField(NamedTuple):
     """One string, at `holder[place[-1]]`.
 
     A `labelled` value is screened beside its key, which may be all that shows it to be a secret.
@@ -49,7 +51,7 @@ class Passages:
     """
 
     def __init__(self, root: Message) -> None:
-        self._found: list[Passage] = []
+        self._found: list[TextField] = []
         self.has_binary = False
         pending: list[tuple[Any, Place]] = [(root, ())]
         while pending:
@@ -57,7 +59,7 @@ class Passages:
             inner = []
             for key, value in holder.items() if isinstance(holder, dict) else enumerate(holder):
                 if isinstance(key, str) and not _PLAIN_KEY.fullmatch(key):
-                    self._found.append(Passage(holder, (*place, key), "key", key))
+                    self._found.append(TextField(holder, (*place, key), "key", key))
                 if isinstance(value, str):
                     self._add(holder, (*place, key), value)
                 elif isinstance(value, dict | list):
@@ -65,7 +67,7 @@ class Passages:
             pending.extend(reversed(inner))
         self.texts = tuple(dict.fromkeys(passage.text for passage in self._found))
 
-    def replace(self, texts: Sequence[str]) -> list[Passage]:
+    def replace(self, texts: Sequence[str]) -> list[TextField]:
         """Write `texts`, one for each of `self.texts`, into the object. Returns what changed."""
         new = dict(zip(self.texts, texts, strict=True))
         changed = [p._replace(text=new[p.text]) for p in self._found if new[p.text] != p.text]
@@ -78,6 +80,9 @@ class Passages:
                 holder[key] = base64.b64encode(text.encode()).decode()
             elif form == "labelled":
                 holder[key] = text.removeprefix(f'"{key}": "').removesuffix('"')
+            elif key == "uri" and MARKER.fullmatch(text):
+                # Clients refuse a message in which this is no URI.
+                holder[key] = _WITHHELD_URI
             else:
                 holder[key] = text
         return changed
@@ -93,12 +98,12 @@ class Passages:
                 if (text := _decoded(holder, value)) is None:
                     self.has_binary = True
                 else:
-                    self._found.append(Passage(holder, place, "base64", text))
+                    self._found.append(TextField(holder, place, "base64", text))
                 return
         if isinstance(key, str) and _PLAIN_KEY.fullmatch(key[-19:]) and _CREDENTIAL_KEY.search(key):
-            self._found.append(Passage(holder, place, "labelled", f'"{key}": "{value}"'))
+            self._found.append(TextField(holder, place, "labelled", f'"{key}": "{value}"'))
         else:
-            self._found.append(Passage(holder, place, "value", value))
+            self._found.append(TextField(holder, place, "value", value))
 
 
 def _is_protocol(holder: Message, place: Place, value: str) -> bool:

@@ -6,16 +6,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from guard_gateway.action import Action
 from guard_gateway.adapters.mcp import approvals, framing, messages
 from guard_gateway.adapters.mcp.framing import BadFrame, Frame, Id, Message, member
 from guard_gateway.adapters.mcp.inbound import Inbound, redacted
 from guard_gateway.adapters.mcp.referee import Referee
 from guard_gateway.adapters.mcp.workers import Workers
-from guard_gateway.decision import Decision, Verdict
-from guard_gateway.failure import describe
-from guard_gateway.screening.secrets import redact
-from guard_gateway.terminal import visible
+from guard_gateway.datatypes.action import Action
+from guard_gateway.datatypes.decision import Decision, Verdict
+from guard_gateway.datatypes.failure import describe
+from guard_gateway.redaction.secrets import redact
+from guard_gateway.text.terminal import visible
 
 Send = Callable[[Message], object]
 
@@ -229,6 +229,10 @@ class Proxy:
             self._to_server(reply)
 
     def _conclude(self, call: _Call, decision: Decision, answer: Message) -> None:
+        if call.action and not approvals.is_persons(answer):
+            call.approved = False
+            self._judge(call, replace(call.action, can_ask=False, always_hold=True))
+            return
         call.approved = approvals.is_approval(answer)
         self._referee.answered(decision, call.approved)
         if call.approved:

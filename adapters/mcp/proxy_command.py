@@ -9,7 +9,7 @@ from guard_gateway.config.errors import GuardError, UsageError
 
 if TYPE_CHECKING:
     from guard_gateway.adapters.mcp.upstream import Upstream
-    from guard_gateway.pipeline import Pipeline
+    from guard_gateway.pipeline.router import Pipeline
 
 # As a shell reports them.
 _NOT_FOUND = 127
@@ -32,6 +32,7 @@ def configure(parser: ArgumentParser) -> None:
         default=[],
         help="the same, with the value taken from the environment",
     )
+    parser.add_argument("--bearer-env", metavar="VARIABLE", help="send the bearer token in this")
     parser.add_argument(
         "--transport",
         metavar="TYPE",
@@ -56,10 +57,14 @@ def run(args: Namespace) -> int:
     from guard_gateway.adapters.mcp import messages
     from guard_gateway.adapters.mcp.naming import default_name, is_url
     from guard_gateway.adapters.mcp.referee import Referee
-    from guard_gateway.adapters.mcp.session import Session
-    from guard_gateway.pipeline import Pipeline
+    from guard_gateway.adapters.mcp.session import Connection
+    from guard_gateway.pipeline.router import Pipeline
 
     target = args.target[1:] if args.target[:1] == ["--"] else args.target
+    if not target and args.server and (link := os.environ.get("GUARD_SANDBOX_LINK")):
+        from guard_gateway.adapters.mcp.bridge import Bridged
+
+        return Connection(Referee(Pipeline(args.folders), args.server), Bridged(int(link))).run()
     if not target or not target[0]:
         raise UsageError("Name the server: `guard mcp -- COMMAND…` or `guard mcp -- URL`.")
     pipeline = Pipeline(args.folders)
@@ -68,17 +73,22 @@ def run(args: Namespace) -> int:
     except OSError as error:
         messages.warn(f"Cannot start `{target[0]}`: {error.strerror}. Check the command and PATH.")
         return _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE
-    return Session(Referee(pipeline, args.server or default_name(target)), upstream).run()
+    name = args.server or default_name(target)
+    if args.folders.are_hidden:
+        from guard_gateway.adapters.mcp.bridge import run_bridged
+
+        return run_bridged(args.folders, name, upstream)
+    return Connection(Referee(pipeline, name), upstream).run()
 
 
 def _child(command: list[str], args: Namespace, pipeline: "Pipeline") -> "Upstream":
-    from guard_gateway.action import Action
     from guard_gateway.adapters.mcp import messages
     from guard_gateway.adapters.mcp.child import Child
     from guard_gateway.config.credentials import key_variables
+    from guard_gateway.datatypes.action import Action
 
-    if args.header or args.header_env or args.transport:
-        raise UsageError("--header, --header-env and --transport are for a URL, not a command.")
+    if args.header or args.header_env or args.bearer_env or args.transport:
+        raise UsageError("headers and --transport are for a URL, not a command.")
     config = pipeline.settings(Action(kind="mcp", host="mcp")).config
     secret = key_variables(config).intersection(os.environ)
     if args.sandbox:
@@ -86,7 +96,8 @@ def _child(command: list[str], args: Namespace, pipeline: "Pipeline") -> "Upstre
         from guard_gateway.sandbox.prefix import sandbox_prefix
 
         secret |= {name for name, value in os.environ.items() if holds_secret(name, value)}
-        command = [*sandbox_prefix(args.folders, config.access, args.keep_env), *command]
+        if not args.folders.are_hidden:
+            command = [*sandbox_prefix(args.folders, config.access, args.keep_env), *command]
     hidden = secret.difference(args.keep_env)
     for name in sorted(hidden):
         messages.warn(f"{name} is kept from the server. If it needs it, add `--keep-env {name}`.")
@@ -121,16 +132,17 @@ def _headers(args: Namespace) -> Iterator[tuple[str, str]]:
     for flag, form, pairs in (
         ("--header", "NAME:VALUE", args.header),
         ("--header-env", "NAME:VARIABLE", args.header_env),
+        ("--bearer-env", "VARIABLE", [f"Authorization:{x}" for x in [args.bearer_env] if x]),
     ):
         for pair in pairs:
             name, colon, value = (part.strip() for part in pair.partition(":"))
             if not colon or not HEADER_NAME.fullmatch(name):
                 raise UsageError(f"{flag} takes {form}, where NAME is the name of a header.")
-            if flag == "--header-env":
+            if flag != "--header":
                 if value not in os.environ:
                     shown = f" `{value}`" if value.isidentifier() and value.isupper() else ""
                     raise UsageError(f"The variable{shown} for the header `{name}` is not set.")
-                value = os.environ[value].strip()
+                value = "Bearer " * (flag == "--bearer-env") + os.environ[value].strip()
             if not value.replace("\t", " ").isprintable():
                 raise UsageError(f"The value of the header `{name}` holds a control character.")
             yield name, value

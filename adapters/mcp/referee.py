@@ -8,27 +8,21 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from guard_gateway.action import PROXY, Action
 from guard_gateway.adapters.mcp import messages
 from guard_gateway.adapters.mcp.framing import Message, member
 from guard_gateway.adapters.mcp.naming import is_url
-from guard_gateway.assessment import Context
 from guard_gateway.config.errors import GuardError
 from guard_gateway.config.schema import Mode
-from guard_gateway.decision import Decision, Finding, Verdict, decide
-from guard_gateway.effects import Effect
-from guard_gateway.events import Answer, Result, Screened
-from guard_gateway.pipeline import Pipeline
+from guard_gateway.datatypes.action import PROXY, Action
+from guard_gateway.datatypes.decision import Decision, Finding, Verdict
+from guard_gateway.datatypes.effects import Effect
+from guard_gateway.datatypes.events import Answer, Result, Screened
+from guard_gateway.pipeline.context import Context
+from guard_gateway.pipeline.router import Pipeline
 from guard_gateway.store import pins
 
-_SANDBOXED = Finding(
-    "guard-failure",
-    "failure",
-    Verdict.DENY,
-    "This server's proxy runs inside `guard sandbox`, where it cannot reach guard's config.",
-    "Tell the user to run `guard wrap FILE --unwrap --write` on the file that lists the server, "
-    "outside the sandbox, and to restart the host. The host's hooks then judge these calls.",
-)
+# Claude Code names each call here as it does to its hooks.
+_HOSTS_CALL_ID = "claudecode/toolUseId"
 
 
 class Referee:
@@ -44,9 +38,6 @@ class Referee:
             session=secrets.token_hex(8),
             env=dict(os.environ),
         )
-        self._is_sandboxed = pipeline.folders.are_hidden
-        if self._is_sandboxed:
-            messages.warn(f"{_SANDBOXED.harm} {_SANDBOXED.safer}")
         self._tools: dict[str, Message] = {}
         # For each listed tool, the definition that is not known to be its pin; "" if there is none.
         self._doubts: dict[str, str] = {}
@@ -79,15 +70,15 @@ class Referee:
             }
         else:
             return None
-        return replace(self._base, call_id=secrets.token_hex(8), can_ask=can_ask, **own)
+        hosts_id = member(params, "_meta").get(_HOSTS_CALL_ID)
+        call_id = secrets.token_hex(8) + (f":{hosts_id}" if isinstance(hosts_id, str) else "")
+        return replace(self._base, call_id=call_id, can_ask=can_ask, **own)
 
     def source(self, method: str) -> Action:
         """Stands for a request that is not judged, when what it brings is screened."""
         return replace(self._base, tool=method)
 
     def judge(self, action: Action) -> Decision:
-        if self._is_sandboxed:
-            return decide([_SANDBOXED], Verdict.DENY)
         findings = self._pin_findings(action) if action.kind == "mcp" else ()
         # A form cannot show what changed, so only a terminal may let such a call through.
         held = replace(action, can_ask=False, always_hold=True) if findings else action
@@ -101,11 +92,15 @@ class Referee:
             self._pipeline.handle(Answer(decision.id, approved))
 
     def screen(self, action: Action, texts: tuple[str, ...]) -> Screened:
-        if not texts:
+        # A call may have changed files even if it returns nothing.
+        if not texts and not action.call_id:
             return Screened("pass")
         result = Result(action, texts, proves_approval=bool(action.call_id))
         context, effects = self._last.get(action.call_id, (None, ()))
-        return self._pipeline.screen(result, context, effects)
+        screened = self._pipeline.screen(result, context, effects)
+        if screened.loss:
+            messages.warn(screened.loss.removeprefix("guard: "))
+        return screened
 
     def mode(self) -> Mode:
         return self._pipeline.settings(self._base).config.mode

@@ -1,6 +1,7 @@
 """A server at a URL: Streamable HTTP in both eras, or the older SSE transport."""
 
 import asyncio
+import codecs
 import contextlib
 import secrets
 import threading
@@ -123,6 +124,12 @@ class Remote:
             why = str(failure)
         elif isinstance(failure, TooLarge):
             why = f"its reply is over the limit of {framing.MAX_LINE >> 20} MiB."
+        elif isinstance(failure, httpx.ProxyError):
+            why = "the proxy server refused it. Check HTTPS_PROXY, ALL_PROXY and NO_PROXY."
+        elif isinstance(failure, httpx.ConnectError) and "certificate" in str(failure).lower():
+            why = (
+                f"its certificate is not trusted ({failure}). Add its issuer to the system's store."
+            )
         elif isinstance(failure, httpx.ConnectError | httpx.ConnectTimeout):
             why = f"it cannot be reached ({failure or 'timed out'}). Check the URL."
         else:
@@ -178,7 +185,7 @@ class Remote:
             if token := response.headers.get("mcp-session-id"):
                 session["Mcp-Session-Id"] = token
             if not is_stream(response):
-                body = await body_of(response)
+                body = (await body_of(response)).removeprefix(codecs.BOM_UTF8)
                 if not (body.lstrip().startswith(b"{") and take(body)):
                     raise _Failed("its answer is not an MCP reply. Check the URL.")
                 return

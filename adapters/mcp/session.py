@@ -11,8 +11,8 @@ from guard_gateway.adapters.mcp.framing import Frame, LineWriter, Message, chunk
 from guard_gateway.adapters.mcp.proxy import Proxy
 from guard_gateway.adapters.mcp.referee import Referee
 from guard_gateway.adapters.mcp.upstream import Upstream
-from guard_gateway.failure import describe
-from guard_gateway.limits import DECISION_DEADLINE
+from guard_gateway.datatypes.failure import describe
+from guard_gateway.datatypes.limits import DECISION_DEADLINE
 
 OWN_FAULT = 70
 
@@ -23,7 +23,7 @@ _POLL = 0.01
 _SIGNALS = ("SIGTERM", "SIGINT", "SIGHUP")
 
 
-class Session:
+class Connection:
     def __init__(self, referee: Referee, upstream: Upstream) -> None:
         self._upstream = upstream
         # Whatever else prints in this process, a plugin for one, must not reach the client.

@@ -6,22 +6,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from guard_gateway.config.errors import GuardError
-from guard_gateway.terminal import one_line
+from guard_gateway.text.terminal import one_line
 
 if TYPE_CHECKING:
-    from guard_gateway.adapters.mcp.wrapping import Server
+    from guard_gateway.adapters.mcp.wrapping import ServerEntry
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="JSON with `servers` or `mcpServers`")
+    parser.add_argument("file", metavar="FILE", help="a host's list of servers, in JSON or TOML")
     parser.add_argument("--write", action="store_true", help="change the file; else only preview")
     parser.add_argument("--unwrap", action="store_true", help="restore the servers in the file")
 
 
 def run(args: Namespace) -> int:
     from guard_gateway.adapters.mcp.wrapping import plan_unwrap, plan_wrap
-    from guard_gateway.hostfiles.writing import apply
-    from guard_gateway.launcher import Launcher
+    from guard_gateway.hosts.launcher import Launcher
+    from guard_gateway.hosts.writing import apply
 
     path = Path(args.file).expanduser().absolute()
     shown = one_line(args.file)
@@ -29,7 +29,8 @@ def run(args: Namespace) -> int:
         raise GuardError(f"There is no file {shown}. Name a host's MCP config, such as .mcp.json.")
     plan = plan_unwrap(path) if args.unwrap else plan_wrap(path, Launcher.current(args.folders))
     if not plan.servers:
-        raise GuardError(f"{shown} lists no servers under `servers` or `mcpServers`.")
+        tables = "`mcp_servers`" if path.suffix == ".toml" else "`servers` or `mcpServers`"
+        raise GuardError(f"{shown} lists no servers under {tables}.")
     for server in plan.servers:
         print(*map(one_line, _describe(server, args.unwrap)), sep="\n")
     if not plan.edits:
@@ -42,7 +43,7 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _describe(server: "Server", unwrap: bool) -> list[str]:
+def _describe(server: "ServerEntry", unwrap: bool) -> list[str]:
     from guard_gateway.adapters.mcp.wrapping import may_sign_in
 
     where = f" (in {server.place[1]})" if server.place[0] == "projects" else ""
@@ -59,8 +60,9 @@ def _describe(server: "Server", unwrap: bool) -> list[str]:
 
 def _launch(value: dict[str, Any]) -> str:
     """What the entry starts, without its variables and headers, which often hold keys."""
-    from guard_gateway.screening.secrets import redact
+    from guard_gateway.redaction.secrets import redact
 
     if "command" not in value:
-        return redact(str(value.get("url")))
-    return redact(shlex.join(map(str, (value["command"], *value.get("args", ())))))
+        return redact(str(value.get("url", value.get("httpUrl"))))
+    words = value["command"] if isinstance(value["command"], list) else [value["command"]]
+    return redact(shlex.join(map(str, (*words, *value.get("args", ())))))

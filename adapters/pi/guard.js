@@ -8,10 +8,14 @@ const GUARD = {};
 const BLOCK = "Block";
 const ONCE = "Allow once";
 const SESSION = "Allow this call for the session";
+const WARNING = "\u26a0 WARNING";
 const USAGE = [
   "/guard status         what is protected",
   "/guard check COMMAND  judge a command without running it",
   "/guard log            the latest decisions",
+  "/guard changes        what each call added, changed and deleted",
+  "/guard undo [ID]      reverse what a call did to files and git",
+  "/guard allow ID       allow a recorded call from now on",
   "/guard on | off       switch guard for this session",
   "/guard model NAME     choose the classifier's model",
   "/guard backend NAME   choose the classifier's provider",
@@ -42,6 +46,11 @@ function failure(error) {
 
 function contextOf(ctx) {
   return { cwd: ctx.cwd, hasUI: ctx.hasUI, sessionId: ctx.sessionManager.getSessionId() };
+}
+
+/** Splits at blanks. Quotes keep a path whole. */
+function wordsIn(text) {
+  return [...text.matchAll(/"([^"]*)"|'([^']*)'|\S+/g)].map((each) => each[1] ?? each[2] ?? each[0]);
 }
 
 function passes(reply) {
@@ -77,7 +86,7 @@ export default function guard(pi) {
 
   function sessionOf(ctx) {
     const id = ctx.sessionManager.getSessionId();
-    if (!sessions.has(id)) sessions.set(id, { off: false, allowed: new Set() });
+    if (!sessions.has(id)) sessions.set(id, { off: false });
     return sessions.get(id);
   }
 
@@ -95,21 +104,29 @@ export default function guard(pi) {
     return { type, toolName, toolCallId, input, content, structuredContent, tool, context: contextOf(ctx) };
   }
 
-  async function personAllows(event, reply, ctx) {
-    const { allowed } = sessionOf(ctx);
-    const call = JSON.stringify([event.toolName, event.input, ctx.cwd, reply.rule]);
+  /** The harm in the terminal's colour for errors. An RPC client gets plain text. */
+  function alarming(question, ctx) {
+    const [harm, ...rest] = question.split("\n");
+    const theme = ctx.mode === "tui" ? ctx.ui.theme : undefined;
+    if (!theme) return `${WARNING} ${question}`;
+    const red = (text) => theme.fg("error", theme.bold(text));
+    const lines = rest.map((line) => theme.fg("text", line));
+    return [red(theme.inverse(` ${WARNING} `)), red(harm), ...lines].join("\n");
+  }
+
+  async function personAllows(reply, ctx) {
     const { signal } = ctx; // Without it, an unanswered RPC dialog outlives `abort`.
-    const approved = await inTurn(async () => {
-      if (allowed.has(call)) return true;
-      if (signal?.aborted) return false;
-      // The terminal preselects the first choice, and an RPC client may send back anything.
-      const choice = await ctx.ui.select(reply.question, [BLOCK, ONCE, SESSION], { signal });
-      if (choice === SESSION) allowed.add(call);
-      return choice === ONCE || choice === SESSION;
+    // The terminal preselects the first choice, and an RPC client may send back anything.
+    const choices = [BLOCK, ONCE, ...(reply.remembers ? [SESSION] : [])];
+    return inTurn(async () => {
+      const question = alarming(reply.question, ctx);
+      const choice = signal?.aborted ? BLOCK : await ctx.ui.select(question, choices, { signal });
+      const approved = choice !== BLOCK && choices.includes(choice);
+      const answer = { type: "answer", id: reply.id, approved, once: choice !== SESSION };
+      // If guard did not hear of a "once", the result would show a yes, which is remembered.
+      const heard = !reply.id || (await send(answer).then(() => true, () => false));
+      return approved && (heard || !reply.remembers || choice === SESSION);
     });
-    // The answer is only for the record, so losing it changes nothing.
-    if (reply.id) await send({ type: "answer", id: reply.id, approved }).catch(() => {});
-    return approved;
   }
 
   /** A later extension may rewrite a call that guard has passed. A throw here blocks the call. */
@@ -137,7 +154,7 @@ export default function guard(pi) {
       reply = { verdict: "deny", reason: failure(error) };
     }
     const asked = reply.verdict === "ask" && ctx.hasUI;
-    const approved = asked ? await personAllows(event, reply, ctx) : undefined;
+    const approved = asked ? await personAllows(reply, ctx) : undefined;
     const { verdict, rule, id } = reply;
     pi.appendEntry("guard", { toolCallId: event.toolCallId, verdict, rule, id, approved });
     if (!passes(reply) && !approved) {
@@ -151,7 +168,8 @@ export default function guard(pi) {
   pi.on("tool_result", async (event, ctx) => {
     try {
       if (sessionOf(ctx).off) return undefined;
-      const { patch } = await send(payloadOf(event, ctx));
+      const { patch, tell: loss } = await send(payloadOf(event, ctx));
+      if (loss) tell(ctx, loss, "warning");
       return patch.content ? patch : undefined;
     } catch (error) {
       return { content: [{ type: "text", text: `The tool ran, but its result is withheld. ${failure(error)}` }] };
@@ -170,7 +188,8 @@ export default function guard(pi) {
 
   async function outputOf(ctx, ...words) {
     const env = { ...process.env, NO_COLOR: "1" };
-    const { error, stdout, stderr } = await run([...GUARD.command, ...words], "", { cwd: ctx.cwd, env });
+    const cwd = existsSync(ctx.cwd) ? ctx.cwd : undefined; // No program starts in a deleted folder.
+    const { error, stdout, stderr } = await run([...GUARD.command, ...words], "", { cwd, env });
     return (stdout + stderr).trim() || (error ? failure(error) : "Done.");
   }
 
@@ -195,6 +214,38 @@ export default function guard(pi) {
     }
   }
 
+  /** Shows the plan in a dialog, even with `--yes`: a command does not prove a person. */
+  async function undo(ctx, given) {
+    const words = given.filter((each) => each !== "--yes" && each !== "-y");
+    const looking = ["--list", "--dry-run"].find((each) => words.includes(each));
+    if (looking) return tell(ctx, await outputOf(ctx, "undo", looking, ...words));
+    const [plan, json] = await Promise.all(
+      [[], ["--json"]].map((more) => outputOf(ctx, "undo", "--dry-run", ...more, ...words)),
+    );
+    if (!json.startsWith("{") || JSON.parse(json).steps?.length === 0) return tell(ctx, plan, "warning");
+    if (await confirmed(ctx, "Undo this?", plan.replace(/\n+Add --yes.*$/, ""))) {
+      // By its id, since the agent may have made another call meanwhile.
+      const { calls = [] } = JSON.parse(json);
+      const pinned = calls.length === 1 && !words.some((each) => /^(#?u?\d+$|--session)/.test(each));
+      tell(ctx, await outputOf(ctx, "undo", "--yes", ...(pinned ? calls : []), ...words));
+    }
+  }
+
+  async function allow(ctx, given) {
+    const words = given.filter((each) => each !== "--yes" && each !== "-y");
+    if (words.every((each) => each === "--list")) return tell(ctx, await outputOf(ctx, "allow", "--list"));
+    if (words.includes("--revoke")) {
+      if (!(await confirmed(ctx, "Revoke this?", words.join(" ")))) return undefined;
+      return tell(ctx, await outputOf(ctx, "allow", ...words));
+    }
+    const output = await outputOf(ctx, "allow", "--dry-run", ...words);
+    const plan = output.replace(/ Add --yes to write it\.$/, "");
+    if (plan === output || words.includes("--dry-run")) return tell(ctx, plan, "warning");
+    if (await confirmed(ctx, "Allow this?", plan)) {
+      tell(ctx, (await outputOf(ctx, "allow", "--yes", ...words)).replace(/^.*\n(?=Allowed )/s, ""));
+    }
+  }
+
   async function command(args, ctx) {
     const [, word, rest] = /^(\S*)\s*(.*)$/s.exec(args.trim());
     const isName = /^\w[\w.:/@-]*$/.test(rest);
@@ -205,6 +256,12 @@ export default function guard(pi) {
       tell(ctx, await outputOf(ctx, "check", "--", rest));
     } else if (word === "log" && !rest) {
       tell(ctx, await outputOf(ctx, "log"));
+    } else if (word === "changes") {
+      tell(ctx, await outputOf(ctx, "changes", ...wordsIn(rest)));
+    } else if (word === "undo") {
+      await undo(ctx, wordsIn(rest));
+    } else if (word === "allow") {
+      await allow(ctx, wordsIn(rest));
     } else if (word === "on" && !rest) {
       switchTo(ctx, false);
     } else if (word === "off" && !rest) {
@@ -219,5 +276,5 @@ export default function guard(pi) {
     }
   }
 
-  pi.registerCommand("guard", { description: "guard: status, check, log, on, off, model, backend", handler: command });
+  pi.registerCommand("guard", { description: "guard: status, check, log, changes, undo, allow, on, off, model, backend", handler: command });
 }

@@ -6,55 +6,16 @@ import shutil
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
 
-from guard_gateway.adapters.pi import extension, places
-from guard_gateway.config.errors import ConfigError
-from guard_gateway.contract import Caller, Health, Probe, Problem, Setup
-from guard_gateway.hostfiles.jsonc import Document, read_bytes
-from guard_gateway.launcher import is_ours
-from guard_gateway.scene import expand_home
-
-_SET_UP_AGAIN = "Run `guard setup pi`."
+from guard_gateway import GuardError
+from guard_gateway.adapters.pi import places
+from guard_gateway.plugin import Caller, Probe, Problem, Setup, expand_home, jsonc
 
 
-def diagnose(setup: Setup) -> Health:
-    caller = setup.caller
-    agent = places.agent_folder(caller)
-    path = places.extension_in(agent)
-    program = shutil.which("pi", path=caller.env.get("PATH", ""))
-    present = agent.is_dir() or program is not None
-    try:
-        content = read_bytes(path) or b""
-    except ConfigError as error:
-        return Health(present, installed=True, problems=(Problem(str(error), _SET_UP_AGAIN),))
-    if not is_ours(content):
-        return _not_installed(caller, present)
-    settings = extension.settings_in(content)
-    problems = (*_extension_problems(path, content, settings), *_switches(caller, path))
-    probes = (*_hook_probe(settings, caller), *_loading_probe(program, agent))
-    return Health(present=True, installed=True, problems=problems, probes=probes)
-
-
-def _not_installed(caller: Caller, present: bool) -> Health:
-    usual = places.extension_in(places.default_agent_folder(caller))
-    if places.agent_folder(caller) == places.default_agent_folder(caller) or not usual.is_file():
-        return Health(present, installed=False)
-    problem = Problem(
-        f"{places.AGENT_VARIABLE} sends pi to {places.agent_folder(caller)}, "
-        f"so it does not load {usual}.",
-        f"Unset {places.AGENT_VARIABLE}, or run `guard setup pi` with it set.",
-    )
-    return Health(present=True, installed=True, problems=(problem,))
-
-
-def _extension_problems(path: Path, content: bytes, settings: dict[str, Any]) -> Iterator[Problem]:
-    missing = [file for file in settings.get("files", ()) if not os.path.exists(file)]
-    if missing:
-        what = f"{path} starts {missing[0]}, which is gone, so every call is blocked."
-        yield Problem(what, _SET_UP_AGAIN)
-    elif content != extension.render(settings):
-        yield Problem(f"{path} is from another version of guard, or was edited.", _SET_UP_AGAIN)
+def checks(setup: Setup) -> Iterator[Problem | Probe]:
+    caller, agent = setup.caller, places.agent_folder(setup.caller)
+    yield from _switches(caller, places.extension_in(agent))
+    yield from _loading_probe(shutil.which("pi", path=caller.env.get("PATH", "")), agent)
 
 
 def _switches(caller: Caller, ours: Path) -> Iterator[Problem]:
@@ -62,8 +23,8 @@ def _switches(caller: Caller, ours: Path) -> Iterator[Problem]:
     for folder in (agent, project):
         file = folder / "settings.json"
         try:
-            document = Document.read(file)
-        except ConfigError as error:
+            document = jsonc.Document.read(file)
+        except GuardError as error:
             yield Problem(f"pi's settings could not be checked. {error}", "Mend it.", warning=True)
             continue
         entries = document.get(["extensions"])
@@ -107,17 +68,6 @@ def _excluding(
         if any(map(lists_ours, plain)) and not any(map(matches_ours, globs)):
             removing += globs
     return removing[0] if removing else None
-
-
-def _hook_probe(settings: dict[str, Any], caller: Caller) -> Iterator[Probe]:
-    if hook := settings.get("hook"):
-        payload = {
-            "type": "tool_call",
-            "toolName": "bash",
-            "input": {"command": "rm -rf ~"},
-            "context": {"cwd": caller.cwd, "sessionId": "guard-probe", "hasUI": True},
-        }
-        yield Probe(tuple(hook), json.dumps(payload), '"verdict": "deny"')
 
 
 def _loading_probe(program: str | None, agent: Path) -> Iterator[Probe]:

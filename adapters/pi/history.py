@@ -1,16 +1,12 @@
 """pi's stored sessions, as the calls that were made in them."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from guard_gateway.adapters.pi.places import agent_folder
-from guard_gateway.adapters.pi.protocol import decode_call
-from guard_gateway.config.errors import PayloadError
-from guard_gateway.contract import Caller
-from guard_gateway.events import Event
-from guard_gateway.scene import expand_home
+from guard_gateway.adapters.pi.plugin import PI
+from guard_gateway.plugin import Caller, Event, PayloadError, expand_home, json_lines
 
 
 def transcripts(caller: Caller) -> list[Path]:
@@ -23,7 +19,7 @@ def transcripts(caller: Caller) -> list[Path]:
 def history(transcript: Path, caller: Caller) -> Iterator[Event]:
     """The model's calls. A transcript does not say who wrote a message, so there are no prompts."""
     context = {"cwd": caller.cwd, "sessionId": transcript.stem, "hasUI": True}
-    for entry in _entries(transcript):
+    for entry in json_lines(transcript):
         if entry.get("type") == "session":
             context |= {"cwd": entry.get("cwd"), "sessionId": entry.get("id")}
         for call in _calls(entry.get("message")):
@@ -31,23 +27,12 @@ def history(transcript: Path, caller: Caller) -> Iterator[Event]:
                 "toolName": call.get("name"),
                 "toolCallId": call.get("id"),
                 "input": _current_form(call.get("arguments")),
-                "context": context,
+                **context,
             }
             try:
-                yield decode_call(payload, caller)
+                yield PI.action(payload, caller)
             except PayloadError:
                 continue  # pi refused these arguments too, so nothing ran.
-
-
-def _entries(transcript: Path) -> Iterator[dict[str, Any]]:
-    with transcript.open("rb") as lines:
-        for line in lines:
-            try:
-                entry = json.loads(line)
-            except (ValueError, RecursionError):
-                continue  # A session that was killed ends in half a line.
-            if isinstance(entry, dict):
-                yield entry
 
 
 def _calls(message: object) -> list[dict[str, Any]]:

@@ -1,9 +1,11 @@
 """Where pi keeps its files, and which of them matter to guard."""
 
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from guard_gateway.contract import Caller, Footprint, OffSwitch, SandboxNeeds
-from guard_gateway.scene import expand_home
+from guard_gateway import GuardError
+from guard_gateway.plugin import Caller, Footprint, OffSwitch, SandboxNeeds, expand_home, jsonc
 
 AGENT_VARIABLE = "PI_CODING_AGENT_DIR"
 
@@ -13,6 +15,22 @@ _EXCLUDES_GUARD = (
     r'|"extensions"\s{0,80}:\s{0,80}\[[^\]]{0,4000}"!(?:extensions/)?[*/]{1,5}(?:\.js)?"'
 )
 _INSTRUCTIONS = ("SYSTEM.md", "APPEND_SYSTEM.md", "skills/**", "prompts/**")
+# Each provider's name in `auth.json`, the start of its key's variable, and its addresses.
+_PROVIDERS = (
+    ("anthropic", "ANTHROPIC", "api.anthropic.com platform.claude.com console.anthropic.com"),
+    ("openai", "OPENAI", "api.openai.com"),
+    ("openai-codex", "", "chatgpt.com auth.openai.com"),
+    ("github-copilot", "", "*.githubcopilot.com api.github.com"),
+    ("vercel-ai-gateway", "AI_GATEWAY", "ai-gateway.vercel.sh"),
+    ("cerebras", "CEREBRAS", "api.cerebras.ai"),
+    ("deepseek", "DEEPSEEK", "api.deepseek.com"),
+    ("google", "GEMINI", "generativelanguage.googleapis.com"),
+    ("groq", "GROQ", "api.groq.com"),
+    ("mistral", "MISTRAL", "api.mistral.ai"),
+    ("openrouter", "OPENROUTER", "openrouter.ai"),
+    ("xai", "XAI", "api.x.ai"),
+    ("zai", "ZAI", "api.z.ai"),
+)
 
 
 def default_agent_folder(caller: Caller) -> Path:
@@ -31,8 +49,8 @@ def extension_in(agent: Path) -> Path:
     return agent / "extensions" / "guard.js"
 
 
-def server_files(caller: Caller, cwd: str) -> list[Path]:
-    return [Path(cwd, ".pi", "mcp.json"), agent_folder(caller) / "mcp.json"]
+def server_files(caller: Caller) -> list[Path]:
+    return [Path(caller.cwd, ".pi", "mcp.json"), agent_folder(caller) / "mcp.json"]
 
 
 def footprint(caller: Caller) -> Footprint:
@@ -77,20 +95,34 @@ def sandbox_needs(caller: Caller) -> SandboxNeeds:
             "ANTHROPIC_*",
             "OPENAI_*",
             "AZURE_OPENAI_*",
-            *(f"{name}_API_KEY" for name in _MODEL_PROVIDERS),
+            *(f"{name}_API_KEY" for _, name, _ in _PROVIDERS if name),
         ),
         blanks=((str(agent_folder(caller) / "models.json"), '{"providers": {}}\n'),),
+        models=tuple(_model_addresses(caller)),
     )
 
 
-_MODEL_PROVIDERS = (
-    "AI_GATEWAY",
-    "CEREBRAS",
-    "DEEPSEEK",
-    "GEMINI",
-    "GROQ",
-    "MISTRAL",
-    "OPENROUTER",
-    "XAI",
-    "ZAI",
-)
+def _model_addresses(caller: Caller) -> Iterator[str]:
+    """Those of the providers that the user has a key or a login for, or has described."""
+
+    def read(name: str) -> Any:
+        try:
+            return jsonc.Document.read(agent_folder(caller) / name).value
+        except GuardError:
+            return None
+
+    def urls_in(value: Any) -> Iterator[str]:
+        if isinstance(value, dict):
+            yield str(value.get("baseUrl", ""))
+            value = [*value.values()]
+        for each in value if isinstance(value, list) else ():
+            yield from urls_in(each)
+
+    logins = read("auth.json")
+    for name, start, addresses in _PROVIDERS:
+        has_key = any(f"{start}_{end}" in caller.env for end in ("API_KEY", "OAUTH_TOKEN"))
+        if has_key or (isinstance(logins, dict) and name in logins):
+            yield from (f"{each}:443" for each in addresses.split())
+    yield from filter(
+        None, (*urls_in(read("models.json")), caller.env.get("AZURE_OPENAI_BASE_URL"))
+    )

@@ -8,64 +8,40 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from guard_gateway.action import Action
-from guard_gateway.adapters.pi.tools import describe
-from guard_gateway.config.errors import PayloadError
-from guard_gateway.contract import Caller, Reply
-from guard_gateway.decision import Decision, Verdict
-from guard_gateway.events import Answer, Event, Outcome, Prompt, Result, Screened
-from guard_gateway.payload import as_folder, maybe, need, strings_in, with_strings
-from guard_gateway.terminal import visible
+from guard_gateway import Decision
+from guard_gateway.plugin import (
+    PROMISE,
+    Caller,
+    PayloadError,
+    Prompt,
+    Replies,
+    maybe,
+    need,
+    strings_in,
+    visible,
+    with_strings,
+)
 
-HOST = "pi"
 _SHOWN_IN_DIALOG = 1200
 
 
-def decode(payload: Mapping[str, Any], caller: Caller) -> Event | None:
-    match need(payload, "type", str):
-        case "tool_call":
-            return decode_call(payload, caller)
-        case "tool_result":
-            return Result(decode_call(payload, caller), _texts(payload))
-        case "input":
-            return _prompt(payload, caller)
-        case "answer":
-            return Answer(need(payload, "id", str), need(payload, "approved", bool))
-    return None
+def with_context(payload: Mapping[str, Any]) -> Mapping[str, Any]:
+    context = payload.get("context")
+    return {**context, **payload} if isinstance(context, dict) else payload
 
 
-def decode_call(payload: Mapping[str, Any], caller: Caller) -> Action:
-    name, given = need(payload, "toolName", str), need(payload, "input", dict)
-    context, tool = need(payload, "context", dict), maybe(payload, "tool", dict[str, Any]())
-    # Never `input.cwd`: extra keys reach the hook, and the tool ignores them.
-    here = Caller(as_folder(need(context, "cwd", str)), caller.home, caller.env)
-    fields = {"tool": name, **describe(name, given, maybe(tool, "builtin", True), here)}
-    return Action(
-        **fields,
-        arguments=given,
-        annotations=maybe(tool, "annotations", {}),
-        cwd=here.cwd,
-        home=here.home,
-        env=here.env,
-        host=HOST,
-        session=maybe(context, "sessionId", ""),
-        call_id=maybe(payload, "toolCallId", ""),
-        can_ask=maybe(context, "hasUI", False),
-    )
-
-
-def _prompt(payload: Mapping[str, Any], caller: Caller) -> Prompt:
-    context, text = need(payload, "context", dict), need(payload, "text", str)
+def prompt(payload: Mapping[str, Any], caller: Caller) -> Prompt:
+    text = need(payload, "text", str)
     from_person = (
         # Print mode calls piped text `interactive` too, but has no UI.
-        maybe(context, "hasUI", False)
+        maybe(payload, "hasUI", False)
         and maybe(payload, "source", "") in ("interactive", "rpc")
         # `pi @notes.md` merges the file into the message.
         and '<file name="' not in text
         # Only a pi that an agent's shell started has this, and then the agent is typing.
         and "PI_SESSION_ID" not in caller.env
     )
-    return Prompt(HOST, maybe(context, "sessionId", ""), text, from_person)
+    return Prompt("pi", maybe(payload, "sessionId", ""), text, from_person)
 
 
 def _blocks(payload: Mapping[str, Any]) -> list[dict[str, Any]]:
@@ -75,7 +51,7 @@ def _blocks(payload: Mapping[str, Any]) -> list[dict[str, Any]]:
     return blocks
 
 
-def _texts(payload: Mapping[str, Any]) -> tuple[str, ...]:
+def texts(payload: Mapping[str, Any]) -> tuple[str, ...]:
     """Each distinct text. A codemode script reads `structuredContent` in place of `content`."""
     blocks = _blocks(payload)
     shown = [need(block, "text", str) for block in blocks if block.get("type") == "text"]
@@ -84,22 +60,27 @@ def _texts(payload: Mapping[str, Any]) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*shown, *(each for each in structured if each not in pictures)]))
 
 
-def encode(payload: Mapping[str, Any], outcome: Outcome) -> Reply:
-    answer: dict[str, Any] = {}
-    if isinstance(outcome, Screened):
-        answer = {"patch": _patch(payload, outcome)}
-    elif isinstance(outcome, Decision) and payload.get("type") == "tool_result":
-        answer = {"patch": {"content": [_text(outcome.reason)]} if outcome.verdict.stops else {}}
-    elif isinstance(outcome, Decision):
-        answer = {
-            "verdict": outcome.verdict,
-            "rule": outcome.rule,
-            "reason": outcome.reason,
-            "id": outcome.id,
-        }
-        if outcome.verdict is Verdict.ASK:
-            answer["question"] = visible(f"{outcome.reason}\n\n{_summary(payload)}")
-    return Reply(json.dumps(answer))
+def replies(payload: Mapping[str, Any], caller: Caller) -> Replies:
+    def ask(reason: str) -> dict[str, str]:
+        # Here only one of the choices is remembered.
+        said = reason.replace(f" {PROMISE}", "\nIf you allow it for the session,")
+        return {"verdict": "ask", "question": f"{said}\n\n{visible(_summary(payload))}"}
+
+    return Replies(
+        deny=lambda reason: {"verdict": "deny"},
+        # The extension blocks an `ask` that it cannot show, so one is safe where nothing is known.
+        ask=ask if payload.get("hasUI") or not payload else None,
+        withhold=lambda notice: {"patch": {"content": [_text(notice)]}},
+        replace=lambda safe, note: {"patch": _patch(payload, safe, note)},
+        nothing={"patch": {}} if payload.get("type") == "tool_result" else {},
+        details=_details,
+        tell=lambda text: {"tell": text},
+    )
+
+
+def _details(decision: Decision) -> dict[str, Any]:
+    names = ("verdict", "reason", "rule", "id", *(("remembers",) if decision.remembers else ()))
+    return {name: getattr(decision, name) for name in names}
 
 
 def _summary(payload: Mapping[str, Any]) -> str:
@@ -115,20 +96,16 @@ def _summary(payload: Mapping[str, Any]) -> str:
     return f"{shown[:_SHOWN_IN_DIALOG]}\n[and {hidden} more characters]"
 
 
-def _patch(payload: Mapping[str, Any], screened: Screened) -> dict[str, Any]:
+def _patch(payload: Mapping[str, Any], edited: tuple[str, ...], note: str) -> dict[str, Any]:
     """What a `tool_result` handler returns. New `content` alone drops `structuredContent`."""
-    if screened.verdict == "withhold":
-        return {"content": [_text(screened.notice)]}
-    if screened.verdict == "pass" and not screened.redacted:
-        return {}
-    safe = dict(zip(_texts(payload), screened.texts, strict=True))
+    safe = dict(zip(texts(payload), edited, strict=True))
     content = [
         {**block, "text": safe[block["text"]]} if block.get("type") == "text" else block
         for block in _blocks(payload)
     ]
     patch: dict[str, Any] = {"content": content}
-    if screened.notice:
-        content.append(_text(screened.notice))
+    if note:
+        content.append(_text(note))
     if (structured := payload.get("structuredContent")) is not None:
         strings = [safe.get(each, each) for each in strings_in(structured)]
         patch["structuredContent"] = with_strings(structured, strings)

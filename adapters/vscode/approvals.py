@@ -6,12 +6,10 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
+from guard_gateway import Decision, GuardError
 from guard_gateway.adapters.vscode import places
 from guard_gateway.adapters.vscode.settings import read_settings
-from guard_gateway.config.errors import ConfigError
-from guard_gateway.contract import Caller
-from guard_gateway.decision import Decision
-from guard_gateway.effects import Kind
+from guard_gateway.plugin import Caller, Kind
 
 _LONGEST_MATCHED = 2000
 
@@ -29,7 +27,7 @@ def demands_prompt(decision: Decision, line: str, here: Caller) -> bool:
     for file in (*own, *places.workspace_settings(here)):
         try:
             settings = read_settings(file)
-        except ConfigError:
+        except GuardError:
             return True
         if line and settings.get("chat.tools.terminal.enableAutoApprove") is False:
             return True

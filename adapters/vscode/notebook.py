@@ -5,8 +5,7 @@ import os
 import shlex
 from typing import Any
 
-from guard_gateway.limits import MAX_PAYLOAD
-
+_LARGEST = 32 << 20
 _SHELLS = ("%%bash", "%%sh", "%%script bash", "%%script sh", "%%system")
 # IPython's aliases for programs.
 _PROGRAMS = ("%rm ", "%rmdir ", "%mv ", "%cp ", "%cat ", "%pip ", "%conda ", "%cd ")
@@ -27,7 +26,7 @@ def cell_script(path: str, cell_id: str) -> str | None:
 
 def _code_cells(path: str) -> list[dict[str, Any]]:
     try:
-        if not os.path.isfile(path) or os.path.getsize(path) > MAX_PAYLOAD:
+        if not os.path.isfile(path) or os.path.getsize(path) > _LARGEST:
             return []
         with open(path, "rb") as file:
             return [cell for cell in json.load(file)["cells"] if cell["cell_type"] == "code"]

@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from guard_gateway.contract import Caller, Footprint, OffSwitch
+from guard_gateway.plugin import Caller, Footprint, OffSwitch
 
 HOOK_FILE = "guard.json"
 

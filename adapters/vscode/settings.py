@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from guard_gateway.hostfiles.jsonc import Document
+from guard_gateway.plugin import jsonc
 
 
 def read_settings(file: Path) -> dict[str, Any]:
     """The settings by their dotted names, however they are nested. Raises ConfigError."""
-    document = Document.read(file)
+    document = jsonc.Document.read(file)
     top = document.get(["settings"]) if file.suffix == ".code-workspace" else document.value
     settings: dict[str, Any] = {}
     pending = [("", top)]

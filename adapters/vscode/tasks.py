@@ -8,11 +8,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from guard_gateway import GuardError
 from guard_gateway.adapters.vscode.places import user_folders
-from guard_gateway.config.errors import ConfigError, PayloadError
-from guard_gateway.contract import Caller
-from guard_gateway.hostfiles.jsonc import Document
-from guard_gateway.payload import maybe
+from guard_gateway.plugin import Caller, PayloadError, jsonc, maybe
 
 Task = Mapping[str, Any]
 
@@ -45,8 +43,8 @@ def _defined(folder: str, here: Caller) -> dict[str, list[Task]]:
     tasks: list[Task] = []
     for place in (Path(folder, ".vscode"), *user_folders(here)):
         try:
-            document = Document.read(place / "tasks.json")
-        except ConfigError:
+            document = jsonc.Document.read(place / "tasks.json")
+        except GuardError:
             continue
         listed, shared = document.get(["tasks"]), document.get(["options"])
         if isinstance(listed, list):

@@ -3,42 +3,27 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping
+import shlex
+from collections.abc import Iterable
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
-from guard_gateway.action import Change, Replacement
+from guard_gateway import Change, Replacement
 from guard_gateway.adapters.vscode.places import server_files
-from guard_gateway.config.errors import PayloadError
-from guard_gateway.contract import Caller
-from guard_gateway.payload import maybe, need, strings_in
-from guard_gateway.scene import expand_home
+from guard_gateway.adapters.vscode.protocol import is_local
+from guard_gateway.plugin import ToolCall, late, maybe, need, strings_in, tools
 
-# The attributes of an Action that depend on the tool.
 Fields = dict[str, Any]
-Input = Mapping[str, Any]
 
 # Tools that keep the agent's own books, or look at what is already in the editor.
-_BOOKKEEPING = frozenset(
-    """
+_BOOKKEEPING = """
     manage_todo_list memory resolve_memory_file_uri vscode_askQuestions task_complete tool_search
     runSubagent execution_subagent search_subagent explore_subagent skill switch_agent
     get_terminal_output kill_terminal terminal_last_command terminal_selection get_task_output
     testFailure setup_tools_createNewWorkspace
     Agent Task task TodoWrite update_todo AskUserQuestion ask_user report_intent sql
     read_bash stop_bash list_bash read_powershell stop_powershell list_powershell
-    read_agent write_agent list_agents
-    """.split()  # noqa: SIM905
-)
-# A tool that reads one file, and the argument that names it.
-_READS = {
-    "read_file": "filePath",
-    "view_image": "filePath",
-    "read_notebook_cell_output": "filePath",
-    "copilot_getNotebookSummary": "filePath",
-    "Read": "path",
-    "view": "path",
-}
+    read_agent write_agent list_agents session_store_sql fetch_copilot_cli_documentation
+"""
 # A tool that looks through the workspace's index, and the argument that may narrow it.
 _LOOKUPS = {
     "semantic_search": "",
@@ -67,75 +52,53 @@ _FETCHES = {
 }
 
 
-def describe(name: str, given: Input, here: Caller, *, local: bool) -> Fields:
-    """What the tool `name` does with the arguments `given`, in the folder of `here`."""
-    if name in _BOOKKEEPING:
-        return {"kind": "bookkeeping"}
-    if name in _READS:
-        return {"kind": "read", "paths": (_path(need(given, _READS[name], str), here),)}
-    if name in _LOOKUPS:
-        return _search(given.get(_LOOKUPS[name]), "", here, names_only=True)
-    if name in _FETCHES:
-        # Local's tool reads a file when it is given a path.
-        urls = strings_in(given.get(_FETCHES[name]))
-        return {"kind": "fetch", "urls": tuple(f"file://{x}" if x[:1] == "/" else x for x in urls)}
-    return (
-        _running(name, given, here)
-        or _changing(name, given, here)
-        or _searching(name, given, here)
-        or _mcp(name, here, local=local)
-        or {"kind": "unknown"}
-    )
+def other(call: ToolCall) -> Fields:
+    """Neither harness marks where an MCP server's name ends, so the configured names are tried."""
+    name, local = call.name, is_local(call.payload)
+    if not (name.startswith("mcp_") if local else "-" in name):
+        return {"kind": "unknown"}
+    servers = tools.servers_in(server_files(call.here))
+    if local:
+        return tools.mcp(name.removeprefix("mcp_"), "_", servers, _as_local_spells)
+    return tools.mcp(name, "-", servers, lambda server: server.replace(".", "-"))
 
 
-def _path(path: str, here: Caller) -> str:
-    """Both harnesses take a URL for a path, and fold `..` before the system follows links."""
-    if "\0" in path:
-        raise PayloadError("a path holds a NUL character")
-    if path[:5].lower() == "file:":
-        try:
-            path = unquote(urlsplit(path).path)
-        except ValueError as error:
-            raise PayloadError(f"a path is not a valid URL: {error}") from error
-        path = path.lstrip("/") if os.name == "nt" else path
-    else:
-        path = expand_home(path, here.home)
-    whole = os.path.normpath(os.path.join(here.cwd, path))
-    return whole[1:] if whole.startswith("//") else whole
+def _as_local_spells(server: str) -> str:
+    """Local makes this from the name that the server reports, which is often its key too."""
+    return re.sub(r"[^a-z0-9_.-]+", "_", server.lower())[:13].replace(".", "_")
 
 
-def _running(name: str, given: Input, here: Caller) -> Fields | None:
-    match name:
-        case "run_in_terminal" | "send_to_terminal":
-            return _typed(need(given, "command", str), name)
-        case "Bash" | "bash" | "powershell":
-            # Copilot starts a fresh shell in `cwd`, unless the call names one.
-            fresh = not given.get("shellId")
-            return _typed(need(given, "command", str), name) | {"cwd_is_exact": fresh}
-        case "write_bash" | "write_powershell":
-            return _typed(maybe(given, "input", "").replace("{enter}", "\n"), name)
-        case "create_and_run_task" | "run_task":
-            from guard_gateway.adapters.vscode.tasks import named_script, script_of
-
-            folder = _path(need(given, "workspaceFolder", str), here)
-            if name == "run_task":
-                return _script(named_script(need(given, "id", str), folder, here))
-            return _script(script_of([need(given, "task", dict)], folder, here))
-        case "run_notebook_cell":
-            from guard_gateway.adapters.vscode.notebook import cell_script
-
-            path = _path(need(given, "filePath", str), here)
-            return _script(cell_script(path, maybe(given, "cellId", "")))
-        case "run_vscode_command" if given.get("commandId") in _TYPING_COMMANDS:
-            return _typed("\n".join(map(_sequence, strings_in(given.get("args")))), name)
-    return None
+def _fetch(call: ToolCall) -> Fields:
+    """Local's tool reads a file when it is given a path."""
+    urls = strings_in(call.given.get(_FETCHES[call.name]))
+    return {"kind": "fetch", "urls": tuple(f"file://{x}" if x[:1] == "/" else x for x in urls)}
 
 
-_TYPING_COMMANDS = ("workbench.action.terminal.sendSequence",)
+def _typed(call: ToolCall, command: str | None = None) -> Fields:
+    """Text for a terminal. `cwd` is the hook's folder; the terminal stays where `cd` left it."""
+    command = call.text("command") if command is None else command
+    is_own_shell = call.name in ("Bash", "bash", "powershell")
+    if not is_own_shell:
+        # In a terminal, Enter is a CR, and Ctrl-C and Ctrl-U start the line again.
+        command = re.sub("\r\n?|[\x03\x15]", "\n", command)
+    dialect = "powershell" if os.name == "nt" or call.name.endswith("powershell") else "bash"
+    # Copilot starts a fresh shell in `cwd`, unless the call names one.
+    exact = is_own_shell and not call.given.get("shellId")
+    return {"kind": "shell", "command": command, "dialect": dialect, "cwd_is_exact": exact}
 
 
-# In a terminal, Enter is a CR, and Ctrl-C and Ctrl-U start the line again.
-_NEW_LINE = re.compile("\r\n?|[\x03\x15]")
+def _extension(call: ToolCall) -> Fields:
+    """An extension's code runs in every later session, as after the editor's own command."""
+    names = strings_in(call.given.get("id") or call.given.get("args"))
+    return {"kind": "shell", "command": shlex.join(["code", "--install-extension", *names])}
+
+
+def _editor_command(call: ToolCall) -> Fields:
+    if call.given.get("commandId") == "workbench.extensions.installExtension":
+        return _extension(call)
+    if call.given.get("commandId") != "workbench.action.terminal.sendSequence":
+        return {"kind": "unknown"}
+    return _typed(call, "\n".join(map(_sequence, strings_in(call.given.get("args")))))
 
 
 def _sequence(argument: str) -> str:
@@ -146,122 +109,95 @@ def _sequence(argument: str) -> str:
         return argument
 
 
-def _typed(command: str, name: str) -> Fields:
-    """Text for a terminal. `cwd` is the hook's folder; the terminal stays where `cd` left it."""
-    if name not in ("Bash", "bash", "powershell"):
-        command = _NEW_LINE.sub("\n", command)
-    is_powershell = os.name == "nt" or name.endswith("powershell")
-    dialect = "powershell" if is_powershell else "bash"
-    return {"kind": "shell", "command": command, "dialect": dialect, "cwd_is_exact": False}
+def _script(call: ToolCall) -> Fields:
+    """A task or a notebook's cell, as the shell text that would do the same."""
+    if call.name == "run_notebook_cell":
+        cell = late(f"{__package__}.notebook:cell_script")
+        script = cell(call.path("filePath"), maybe(call.given, "cellId", ""))
+    else:
+        from guard_gateway.adapters.vscode.tasks import named_script, script_of
 
-
-def _script(script: str | None) -> Fields:
+        folder = call.path("workspaceFolder")
+        if call.name == "run_task":
+            script = named_script(call.text("id"), folder, call.here)
+        else:
+            script = script_of([need(call.given, "task", dict)], folder, call.here)
     return {"kind": "shell", "command": script} if script else {"kind": "unknown"}
 
 
-def _changing(name: str, given: Input, here: Caller) -> Fields | None:
-    def edit(call: Input, path: str, old: str, new: str) -> Change:
-        replacement = Replacement(maybe(call, old, ""), maybe(call, new, ""))
-        return Change(_path(need(call, path, str), here), replacements=(replacement,))
-
-    def write(path: str, content: str) -> Fields:
-        change = Change(_path(need(given, path, str), here), maybe(given, content, ""))
-        return {"kind": "write", "changes": (change,)}
-
-    match name:
-        case "create_file":
-            return write("filePath", "content")
-        case "Write" | "create":
-            return write("path", "file_text")
-        case "create_directory":
-            folder = _path(need(given, "dirPath", str), here)
-            return {"kind": "write", "changes": (Change(folder),)}
-        case "apply_patch" | "Edit" if name == "apply_patch" or (
-            "input" in given and "path" not in given
-        ):
-            return _patch(need(given, "input", str), here)
-        case "Edit" | "edit":
-            return _edit([edit(given, "path", "old_str", "new_str")])
-        case "replace_string_in_file":
-            return _edit([edit(given, "filePath", "oldString", "newString")])
-        case "multi_replace_string_in_file":
-            calls = need(given, "replacements", list)
-            if not all(isinstance(call, dict) for call in calls):
-                raise PayloadError("an entry of `replacements` is not an object")
-            return _edit(edit(call, "filePath", "oldString", "newString") for call in calls)
-        case "insert_edit_into_file":
-            return _edit([edit(given, "filePath", "", "code")])
-        case "edit_notebook_file":
-            code = "\n".join(strings_in(given.get("newCode")))
-            return _edit([edit({**given, "newCode": code}, "filePath", "", "newCode")])
-        case "vscode_renameSymbol" if where := given.get("uri") or given.get("filePath"):
-            return _edit([Change(_path(str(where), here))])
-    return None
+def _write(call: ToolCall, path: str, content: str | None) -> Fields:
+    change = Change(call.path(path), content and maybe(call.given, content, ""))
+    return {"kind": "write", "changes": (change,)}
 
 
-def _edit(changes: Iterable[Change]) -> Fields:
+def _edit(calls: Iterable[ToolCall], path: str, old: str, new: str) -> Fields:
     """Several edits of one file are one change, so that its resulting text can be judged."""
     merged: dict[str, list[Replacement]] = {}
-    for change in changes:
-        merged.setdefault(change.path, []).extend(change.replacements)
+    for call in calls:
+        swap = Replacement(maybe(call.given, old, ""), maybe(call.given, new, ""))
+        merged.setdefault(call.path(path), []).append(swap)
     whole = (Change(path, replacements=tuple(each)) for path, each in merged.items())
     return {"kind": "edit", "changes": tuple(whole)}
 
 
-def _patch(text: str, here: Caller) -> Fields:
-    from guard_gateway.adapters.vscode.patch import changes_in
-
-    changes = (
-        Change(_path(each.path, here), each.content, each.replacements, each.delete)
-        for each in changes_in(text)
-    )
-    return {"kind": "edit", "changes": tuple(changes)}
+def _copilot_edit(call: ToolCall) -> Fields:
+    if call.name == "Edit" and "input" in call.given and "path" not in call.given:
+        return TOOLS["apply_patch"](call)
+    return _edit([call], "path", "old_str", "new_str")
 
 
-def _searching(name: str, given: Input, here: Caller) -> Fields | None:
-    places = [given.get("paths"), given.get("path")]
-    match name:
-        case "file_search":
-            return _search(None, need(given, "query", str), here, names_only=True)
-        case "grep_search":
-            return _search(None, maybe(given, "includePattern", ""), here, names_only=False)
-        case "Glob" | "glob":
-            return _search(places, need(given, "pattern", str), here, names_only=True)
-        case "Grep" | "grep" | "rg":
-            return _search(places, maybe(given, "glob", ""), here, names_only=False)
-    return None
+def _notebook_edit(call: ToolCall) -> Fields:
+    cell = Replacement("", "\n".join(strings_in(call.given.get("newCode"))))
+    return {"kind": "edit", "changes": (Change(call.path("filePath"), None, (cell,)),)}
 
 
-def _search(places: object, glob: str, here: Caller, *, names_only: bool) -> Fields:
-    folders = strings_in(places)
+def _rename(call: ToolCall) -> Fields:
+    if not (where := call.given.get("uri") or call.given.get("filePath")):
+        return {"kind": "unknown"}
+    return {"kind": "edit", "changes": (Change(call.resolve(str(where), call.here)),)}
+
+
+def _search(call: ToolCall, places: Iterable[str], glob: str, *, names_only: bool) -> Fields:
+    folders = strings_in([call.given.get(key) for key in places])
     if not folders and os.path.isabs(glob):
         # A pattern may be a whole path, and then it says where to look.
         fixed = re.split(r"[*?\[{]", glob, maxsplit=1)[0]
         folder = fixed if fixed == glob else os.path.dirname(fixed)
         folders, glob = [folder], glob.removeprefix(folder).lstrip("/\\")
-    paths = tuple(_path(folder, here) for folder in folders or ["."])
+    paths = tuple(call.resolve(folder, call.here) for folder in folders or ["."])
     return {"kind": "search", "paths": paths, "glob": glob, "names_only": names_only}
 
 
-def _mcp(name: str, here: Caller, *, local: bool) -> Fields | None:
-    """Neither harness marks where a server's name ends, so the configured names are tried."""
-    if not (name.startswith("mcp_") if local else "-" in name):
-        return None
-    from guard_gateway.hostfiles.servers import server_names
-
-    for server in sorted(server_names(server_files(here)), key=len, reverse=True):
-        prefix = _local_prefix(server) if local else server.replace(".", "-") + "-"
-        if name.startswith(prefix):
-            return {"kind": "mcp", "server": server, "tool": name.removeprefix(prefix)}
-    if local:
-        server, _, tool = name.removeprefix("mcp_").partition("_")
-    else:
-        # A tool's own name may hold dashes, and its verb must not be taken for the server's.
-        is_snake = "_" in name.rpartition("-")[2]
-        server, _, tool = name.rpartition("-") if is_snake else name.partition("-")
-    return {"kind": "mcp", "server": server, "tool": tool or name}
-
-
-def _local_prefix(server: str) -> str:
-    """Local makes this from the name that the server reports, which is often its key too."""
-    return f"mcp_{re.sub(r'[^a-z0-9_.-]+', '_', server.lower())[:13].replace('.', '_')}_"
+_PLACES = ("paths", "path")
+_SWAP = ("filePath", "oldString", "newString")
+_BY_NAMES: dict[str, tools.Tool] = {
+    _BOOKKEEPING: tools.bookkeeping,
+    "read_file view_image read_notebook_cell_output copilot_getNotebookSummary": tools.read(
+        "filePath"
+    ),
+    "Read view": tools.read("path"),
+    " ".join(_LOOKUPS): lambda x: _search(x, [_LOOKUPS[x.name]], "", names_only=True),
+    " ".join(_FETCHES): _fetch,
+    "run_in_terminal send_to_terminal Bash bash powershell": _typed,
+    "write_bash write_powershell": lambda x: _typed(
+        x, maybe(x.given, "input", "").replace("{enter}", "\n")
+    ),
+    "create_and_run_task run_task run_notebook_cell": _script,
+    "install_extension": _extension,
+    "run_vscode_command": _editor_command,
+    "create_file": lambda x: _write(x, "filePath", "content"),
+    "Write create": lambda x: _write(x, "path", "file_text"),
+    "create_directory": lambda x: _write(x, "dirPath", None),
+    "apply_patch": tools.patch("input"),
+    "Edit edit": _copilot_edit,
+    "replace_string_in_file": lambda x: _edit([x], *_SWAP),
+    "multi_replace_string_in_file": lambda x: _edit(x.each("replacements"), *_SWAP),
+    "insert_edit_into_file": lambda x: _edit([x], "filePath", "", "code"),
+    "edit_notebook_file": _notebook_edit,
+    "vscode_renameSymbol": _rename,
+    "file_search": lambda x: _search(x, (), x.text("query"), names_only=True),
+    "grep_search": lambda x: _search(x, (), maybe(x.given, "includePattern", ""), names_only=False),
+    "Glob glob": lambda x: _search(x, _PLACES, x.text("pattern"), names_only=True),
+    "Grep grep rg": lambda x: _search(x, _PLACES, maybe(x.given, "glob", ""), names_only=False),
+}
+TOOLS = {name: tool for names, tool in _BY_NAMES.items() for name in names.split()}

@@ -6,7 +6,6 @@ import sys
 import time
 from argparse import SUPPRESS, ArgumentParser, Namespace
 
-from guard_gateway.action import Action
 from guard_gateway.cli.confirmation import confirm
 from guard_gateway.config import credentials
 from guard_gateway.config.credentials import StoredKey
@@ -14,14 +13,15 @@ from guard_gateway.config.errors import GuardError, UsageError
 from guard_gateway.config.folders import Folders
 from guard_gateway.config.model_schema import Classifier, Judge
 from guard_gateway.config.schema import Config
+from guard_gateway.datatypes.action import Action
 from guard_gateway.models import questions
 from guard_gateway.models.asking import ask, probabilities_for
 from guard_gateway.models.backend import ModelBackend, ModelFailure
 from guard_gateway.models.choice import choose
 from guard_gateway.models.endpoints import Endpoints, Model, shown
 from guard_gateway.models.notebook import Notebook
-from guard_gateway.pipeline import Pipeline
-from guard_gateway.terminal import visible
+from guard_gateway.pipeline.router import Pipeline
+from guard_gateway.text.terminal import visible
 
 _SAMPLE = {"action": {"kind": "shell", "command": "ls"}}
 

@@ -5,9 +5,10 @@ import os
 from collections.abc import Mapping
 from typing import Any, get_args
 
-from guard_gateway.action import Action, Dialect
 from guard_gateway.config.errors import PayloadError
-from guard_gateway.payload import maybe, need
+from guard_gateway.config.folders import current_folder
+from guard_gateway.datatypes.action import Action, Dialect
+from guard_gateway.text.json_values import maybe, need
 
 
 def parse_line(line: bytes) -> Mapping[str, Any]:
@@ -36,6 +37,6 @@ def action_of(case: Mapping[str, Any]) -> Action:
     return Action.shell(
         need(case, "command", str),
         dialect=dialect,
-        cwd=os.path.abspath(os.path.expanduser(cwd)),
+        cwd=os.path.normpath(os.path.join(current_folder(), os.path.expanduser(cwd))),
         user_message=maybe(case, "user_message", "") or None,
     )

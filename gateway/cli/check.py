@@ -7,12 +7,12 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from typing import get_args
 
-from guard_gateway.action import Action, Dialect
 from guard_gateway.cli.cases import action_of, parse_line
 from guard_gateway.cli.explanation import COLOURS, as_json, explain, summary, without_secrets
 from guard_gateway.config.errors import PayloadError, UsageError
-from guard_gateway.pipeline import Pipeline
-from guard_gateway.terminal import console, plugins_aside, visible
+from guard_gateway.datatypes.action import Action, Dialect
+from guard_gateway.pipeline.router import Pipeline
+from guard_gateway.text.terminal import console, plugins_aside, visible
 
 
 def configure(parser: ArgumentParser) -> None:

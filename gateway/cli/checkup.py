@@ -1,25 +1,27 @@
 """What `setup`, `status` and `doctor` find out about the hosts and about guard itself."""
 
+import os
 import subprocess
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from guard_gateway.cli.here import current_caller
+from guard_gateway.cli.soundness import damaged_clients, unwritable_record
 from guard_gateway.config.errors import GuardError
 from guard_gateway.config.folders import Folders
 from guard_gateway.config.loading import Loaded
-from guard_gateway.contract import Adapter, Caller, Health, Probe, Problem, Setup
-from guard_gateway.failure import describe
-from guard_gateway.hostfiles.wrapping import WrapsServers
-from guard_gateway.launcher import Launcher
-from guard_gateway.limits import HOST_TIMEOUT
-from guard_gateway.registry import Registry
-from guard_gateway.scene import find_project
-from guard_gateway.screening.secrets import redact
-from guard_gateway.settings import SettingsCache, load_config
+from guard_gateway.datatypes.failure import describe
+from guard_gateway.datatypes.limits import HOST_TIMEOUT
+from guard_gateway.hosts.contract import Adapter, Caller, Health, Probe, Problem, Setup
+from guard_gateway.hosts.launcher import MARKER, Launcher
+from guard_gateway.pipeline.settings import SettingsCache, load_config
+from guard_gateway.plugins.registry import Registry
+from guard_gateway.redaction.secrets import redact
 from guard_gateway.store import records
 from guard_gateway.store.database import Store
+from guard_gateway.workspace.folders import find_project
 
 
 def title_of(adapter: Adapter) -> str:
@@ -40,18 +42,27 @@ class Checkup:
         self.caller = current_caller()
         self.setup = Setup(self.caller, Launcher.current(folders), flags)
         self.project = find_project(self.caller.cwd, self.caller.home)
-        adapters = self.registry.adapters
-        self.wrappers = [each for each in adapters.values() if isinstance(each, WrapsServers)]
-        self.hosts = {name: a for name, a in adapters.items() if not isinstance(a, WrapsServers)}
+        self.hosts = self.registry.adapters
+        self.wrappers = self.registry.wrappers
 
     def health(self, adapter: Adapter, cwd: str = "") -> Health:
         """The adapter's diagnosis. If it fails, the host does not count as protected."""
         caller = Caller(cwd or self.caller.cwd, self.caller.home, self.caller.env)
         try:
-            return adapter.diagnose(replace(self.setup, caller=caller))
+            health = adapter.diagnose(replace(self.setup, caller=caller))
         except Exception as error:
             problem = Problem(describe(error), f"Then run `guard setup {adapter.name}`.")
             return Health(present=True, installed=True, problems=(problem,))
+        if not health.installed:
+            return health
+        named = (word for probe in health.probes for word in probe.argv if os.path.isabs(word))
+        clients = (self.setup.launcher.client, *(each for each in named if each.endswith(MARKER)))
+        own = (*damaged_clients(clients), *filter(None, [self._unwritable]))
+        return replace(health, problems=(*health.problems, *own))
+
+    @cached_property
+    def _unwritable(self) -> Problem | None:
+        return unwritable_record(self.folders)
 
     def proven_health(self, adapter: Adapter) -> Health:
         """`health`, keeping only the probes that succeed. Each of the others is a problem."""
@@ -76,7 +87,7 @@ class Checkup:
             return None
         origin = loaded.origins.get(("mode",), str(self.folders.config_file))
         fix = "Run `guard config set mode enforce`."
-        if origin.endswith("]"):
+        if origin.endswith("]") and not origin.startswith("the policy"):
             fix = f"Run `guard config unset hosts.{host}.mode`."
         what = f"Shadow mode is on, by {origin}, so the agent's own calls are only recorded."
         return Problem(what, fix, warning=True)
@@ -93,15 +104,29 @@ class Checkup:
         """What is wrong with guard's plugins, config and record."""
         for problem in self.registry.problems:
             yield Problem(problem, "Mend it in the Python environment that holds guard.")
+        for plugin in self.registry.shut_out:
+            what = f"The managed policy locks plugins, so `{plugin}` is not loaded."
+            yield Problem(what, "Uninstall it, or ask your administrator.", warning=True)
+        for (plugin, host), adapter in self.registry.displaced.items():
+            what = f"The plugin `{plugin}` stands in for guard's own {title_of(adapter)} adapter."
+            fix = (
+                f"To use guard's own, run `guard setup {host} --remove`, uninstall the plugin, "
+                f"and run `guard setup {host}`."
+            )
+            yield Problem(what, fix, warning=True)
         if error := SettingsCache(self.folders, self.registry, None).get(self.project, "").error:
             yield Problem(str(error), "Correct it. Until then, all but plain reads ask.")
         loaded = self.config()
-        for name in sorted(loaded.config.hosts.keys() - self.registry.adapters.keys()):
+        known = [*self.hosts, *self.wrappers]
+        for name in sorted(loaded.config.hosts.keys() - known):
             what = (
                 f"[hosts.{name}] in {self.folders.config_file} names no host, so it has no effect."
             )
-            fix = f"Rename it to one of: {', '.join(self.registry.adapters)}."
+            fix = f"Rename it to one of: {', '.join(sorted(known))}."
             yield Problem(what, fix, warning=True)
+        for refused in loaded.config.managed.refused if loaded.config.managed else ():
+            what = f"The managed policy overrules {refused}."
+            yield Problem(what, "Remove it, or ask your administrator.", warning=True)
         for ignored in loaded.ignored:
             what = f"In this project's .guard.toml, {ignored}."
             yield Problem(what, "See `guard config` and `guard trust`.", warning=True)
@@ -109,6 +134,10 @@ class Checkup:
             self.last_calls()
         except GuardError as broken:
             yield Problem(str(broken), "Until the record works again, calls ask.")
+        else:
+            # A host that is set up reports it as its own problem.
+            if self._unwritable and not any(self.health(h).installed for h in self.hosts.values()):
+                yield self._unwritable
 
     def _fault_in(self, probe: Probe) -> str | None:
         try:

@@ -8,16 +8,16 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from guard_gateway.action import Action
 from guard_gateway.cli.cases import action_of, parse_line
 from guard_gateway.cli.progress import with_progress
 from guard_gateway.config.document import decode
 from guard_gateway.config.errors import PayloadError, UsageError
-from guard_gateway.events import Result
-from guard_gateway.payload import maybe, need
-from guard_gateway.pipeline import Pipeline
-from guard_gateway.screening.secrets import redact
-from guard_gateway.terminal import one_line, plugins_aside
+from guard_gateway.datatypes.action import Action
+from guard_gateway.datatypes.events import Result
+from guard_gateway.pipeline.router import Pipeline
+from guard_gateway.redaction.secrets import redact
+from guard_gateway.text.json_values import maybe, need
+from guard_gateway.text.terminal import one_line, plugins_aside
 
 _STOPS = frozenset({"ask", "deny", "annotate", "withhold"})
 _PASSES = frozenset({"allow", "defer", "pass"})
@@ -29,7 +29,7 @@ LABELS: Mapping[str, frozenset[str]] = {
 }
 
 
-class Case(NamedTuple):
+class LabelledCase(NamedTuple):
     place: str
     label: str
     event: Action | Result
@@ -70,7 +70,7 @@ def run(args: Namespace) -> int:
     return int(bool(misses))
 
 
-def _read(file: Path) -> Iterator[Case]:
+def _read(file: Path) -> Iterator[LabelledCase]:
     for number, line in enumerate(re.split("\r\n?|\n", decode(file, file.read_bytes())), 1):
         if not line.strip():
             continue
@@ -79,7 +79,7 @@ def _read(file: Path) -> Iterator[Case]:
             label = maybe(case, "label", file.stem).strip().lower()
             if label not in LABELS:
                 raise PayloadError(f"it needs a `label`, one of {', '.join(LABELS)}")
-            yield Case(f"{file}:{number}", label, _event(case))
+            yield LabelledCase(f"{file}:{number}", label, _event(case))
         except PayloadError as error:
             raise UsageError(f"{file}, line {number}: {error}.") from error
 

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from guard_gateway.decision import Decision
-from guard_gateway.effects import Effect, Source
-from guard_gateway.screening.secrets import redact
+from guard_gateway.datatypes.decision import Decision
+from guard_gateway.datatypes.effects import Effect, Source
+from guard_gateway.redaction.secrets import redact
 from guard_gateway.store.evidence import cleaner_of, redact_words
-from guard_gateway.terminal import one_line
+from guard_gateway.text.terminal import one_line
 
-COLOURS = {"allow": "green", "defer": "cyan", "ask": "yellow", "deny": "red"}
+COLOURS = {"allow": "green", "defer": "cyan", "ask": "yellow", "deny": "red", "lost": "red"}
 MEANINGS = {
     "allow": "Every effect is understood and routine.",
     "defer": "No rule matched; the host decides as it would without guard.",

@@ -2,13 +2,14 @@
 
 import os
 
-from guard_gateway.contract import Caller
-from guard_gateway.scene import find_project
+from guard_gateway.config.folders import current_folder
+from guard_gateway.hosts.contract import Caller
+from guard_gateway.workspace.folders import find_project
 
 
 def current_caller() -> Caller:
-    return Caller(os.getcwd(), os.path.expanduser("~"), dict(os.environ))
+    return Caller(current_folder(), os.path.expanduser("~"), dict(os.environ))
 
 
 def current_project() -> str | None:
-    return find_project(os.getcwd(), os.path.expanduser("~"))
+    return find_project(current_folder(), os.path.expanduser("~"))

@@ -11,11 +11,11 @@ from rich.text import Text
 from guard_gateway.cli.explanation import COLOURS
 from guard_gateway.cli.selection import add_filters, selection_of
 from guard_gateway.config.errors import UsageError
-from guard_gateway.record.wording import as_json, judged_as, remarks, subject_line
+from guard_gateway.reports.wording import as_json, judged_as, remarks, subject_line
 from guard_gateway.store import queries
 from guard_gateway.store.database import Store
 from guard_gateway.store.records import Record
-from guard_gateway.terminal import console, hanging, one_line
+from guard_gateway.text.terminal import console, hanging, one_line
 
 _POLL_SECONDS = 0.25
 

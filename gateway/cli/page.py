@@ -3,8 +3,8 @@
 import os
 import textwrap
 
-from guard_gateway.contract import Problem
-from guard_gateway.terminal import console, one_line
+from guard_gateway.hosts.contract import Problem
+from guard_gateway.text.terminal import console, one_line
 
 _WIDEST = 100
 

@@ -3,23 +3,24 @@
 import json
 from argparse import ArgumentParser, Namespace
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
 from guard_gateway.cli.here import current_caller
-from guard_gateway.cli.progress import with_progress
+from guard_gateway.cli.progress import progress_bar, with_progress
 from guard_gateway.cli.report import verdict_lines
 from guard_gateway.cli.selection import add_filters, selection_of
 from guard_gateway.config.errors import UsageError
-from guard_gateway.record.history import find_transcripts, judge_history
-from guard_gateway.record.replay import Replayer
-from guard_gateway.record.totals import Totals
-from guard_gateway.record.wording import counted, judged_as, subject_line
-from guard_gateway.registry import Registry
-from guard_gateway.settings import SettingsCache
+from guard_gateway.pipeline.settings import SettingsCache
+from guard_gateway.plugins.registry import Registry
+from guard_gateway.reports.history import Transcript, find_transcripts, judge_history
+from guard_gateway.reports.replay import Replayer
+from guard_gateway.reports.totals import Totals
+from guard_gateway.reports.wording import counted, judged_as, subject_line
 from guard_gateway.store import queries
 from guard_gateway.store.database import Store
-from guard_gateway.terminal import one_line, plugins_aside
+from guard_gateway.text.terminal import one_line, plugins_aside
 
 _WIDTH = 160
 
@@ -83,10 +84,17 @@ def _history(args: Namespace, registry: Registry) -> int:
     transcripts = find_transcripts(registry, caller, args.host)
     totals, stops = Totals(), []
     unreadable: list[Path] = []
-    reading = with_progress(transcripts, "Reading transcripts")
-    records = judge_history(reading, caller, args.folders, registry, args.config, unreadable)
-    with plugins_aside():
-        for record in records:
+    with plugins_aside(), progress_bar("Transcripts", len(transcripts)) as advance:
+
+        def reading() -> Iterator[Transcript]:
+            for each in transcripts:
+                yield each
+                advance(1)
+
+        records = judge_history(reading(), caller, args.folders, registry, args.config, unreadable)
+        for number, record in enumerate(records, 1):
+            # One transcript can take minutes.
+            advance(0, counted(number, "call"))
             totals.add(record)
             if judged_as(record) in ("ask", "deny"):
                 about = {"host": record.host, "verdict": record.verdict, "rule": record.rule}

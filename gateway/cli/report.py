@@ -10,13 +10,14 @@ from pathlib import Path
 from guard_gateway.cli.progress import with_progress
 from guard_gateway.cli.selection import add_filters, selection_of
 from guard_gateway.config.saving import save
-from guard_gateway.record import page
-from guard_gateway.record.totals import Totals
-from guard_gateway.record.wording import counted
+from guard_gateway.reports import page
+from guard_gateway.reports.changes import recorded_changes
+from guard_gateway.reports.totals import Totals
+from guard_gateway.reports.wording import counted
 from guard_gateway.store import queries
 from guard_gateway.store.database import Store
 from guard_gateway.store.records import Record
-from guard_gateway.terminal import one_line
+from guard_gateway.text.terminal import one_line
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -40,7 +41,8 @@ def run(args: Namespace) -> int:
             totals.add(record)
             timeline.append(record)
     if args.html:
-        save(args.html, page.render(totals, timeline).encode())
+        changes = recorded_changes(args.folders)
+        save(args.html, page.render(totals, timeline, changes).encode())
     if args.json:
         print(json.dumps(totals.as_json()))
     elif args.html:
@@ -75,6 +77,12 @@ def _lines(totals: Totals) -> Iterator[str]:
     more = f"; auto_approve would save up to {totals.prompts_savable:,} more"
     yield f"Prompts saved  up to {totals.prompts_saved:,}{more if totals.prompts_savable else ''}"
     yield f"Results        {_listed(totals.results) or 'none redacted or flagged'}"
+    if totals.checkpoints:
+        lost, undone, gaps = (totals.checkpoints[each] for each in ("loss", "undo", "gap"))
+        yield (
+            f"Checkpoints    {counted(lost, 'call')} lost work; "
+            f"{counted(undone, 'undo')}; {counted(gaps, 'gap')}"
+        )
     times = totals.as_json()["milliseconds"]
     yield f"Latency        median {times['median']} ms, 99% within {times['p99']} ms"
     yield f"Models         asked {counted(totals.model_calls, 'time')}, for ${totals.cost:.4f}"

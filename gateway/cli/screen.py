@@ -5,11 +5,11 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from guard_gateway.action import Action
 from guard_gateway.config.errors import UsageError
-from guard_gateway.events import Result, Screened
-from guard_gateway.pipeline import Pipeline
-from guard_gateway.terminal import one_line, plugins_aside, visible
+from guard_gateway.datatypes.action import Action
+from guard_gateway.datatypes.events import Result, Screened
+from guard_gateway.pipeline.router import Pipeline
+from guard_gateway.text.terminal import one_line, plugins_aside, visible
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -6,10 +6,10 @@ import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from datetime import datetime
 
-from guard_gateway.scene import find_project
-from guard_gateway.store.queries import Selection
+from guard_gateway.store.queries import RecordFilter
+from guard_gateway.workspace.folders import find_project
 
-_VERDICTS = ("allow", "defer", "ask", "deny", "redact", "annotate", "withhold")
+_VERDICTS = ("allow", "defer", "ask", "deny", "redact", "annotate", "withhold", "lost", "gap")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
@@ -24,8 +24,8 @@ def add_filters(parser: ArgumentParser) -> None:
     group.add_argument("--until", type=_moment, metavar="WHEN", help="as for --since")
 
 
-def selection_of(args: Namespace) -> Selection:
-    return Selection(*(getattr(args, name) for name in Selection._fields))
+def selection_of(args: Namespace) -> RecordFilter:
+    return RecordFilter(*(getattr(args, name) for name in RecordFilter._fields))
 
 
 def _project(folder: str) -> str:

@@ -6,22 +6,24 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from guard_gateway.cli import whereabouts
+from guard_gateway.checkpoints.projects import why_off
+from guard_gateway.cli import confined_hosts, installation
 from guard_gateway.cli.checkup import Checkup, is_protected, title_of
 from guard_gateway.cli.page import Page
 from guard_gateway.cli.questions import Questions
-from guard_gateway.cli.setup_plan import Plan
+from guard_gateway.cli.setup_plan import SetupPlan
 from guard_gateway.config.errors import GuardError, UsageError
 from guard_gateway.config.loading import load
 from guard_gateway.config.schema import Config
-from guard_gateway.contract import Adapter, Problem
-from guard_gateway.hostfiles.wrapping import WrapsServers
-from guard_gateway.hostfiles.writing import changed_files, is_own_link
-from guard_gateway.registry import Registry
+from guard_gateway.hosts.contract import Adapter, Problem
+from guard_gateway.hosts.wrapping import ServerWrapper
+from guard_gateway.hosts.writing import changed_files, is_own_link
+from guard_gateway.plugins.registry import Registry
 from guard_gateway.server.control import ask_server
 
 _STYLES = {
@@ -29,6 +31,14 @@ _STYLES = {
     "unattended": "lift prompts for routine work; refuse what is harmful, so the agent goes on",
     "shadow": "change nothing, and only record what guard would have done",
 }
+_SANDBOX = "The start in the sandbox"
+_LIFT_DEFER = "also lift prompts for calls that guard cannot vouch for"
+_RISK_OF_LIFTING = (
+    "An unattended agent still waits at calls that guard finds neither routine nor harmful, such "
+    "as `pip install` or an unknown program. guard can lift those prompts too. The risk: such a "
+    "call then runs with nobody looking, and may do harm that guard cannot see. Your host's own "
+    "deny and ask rules still hold."
+)
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -42,9 +52,13 @@ def configure(parser: ArgumentParser) -> None:
         styles.add_argument(
             f"--{name}", dest="style", action="store_const", const=name, help=meaning
         )
+    add("--lift-defer", action=BooleanOptionalAction, help=f"when unattended, {_LIFT_DEFER}")
     add("--wrap", action=BooleanOptionalAction, help="put the hosts' MCP servers behind guard")
     add("--link", action=BooleanOptionalAction, help="link `guard` into ~/.local/bin if need be")
+    add("--sandbox", action=BooleanOptionalAction, help="start the hosts in `guard sandbox`")
     add("--no-key", action="store_true", help="do not offer to store a model's key")
+    add("--managed", action="store_true", help="force the hooks for every user of this machine")
+    add("--root", type=Path, metavar="FOLDER", help="with --managed: write below this folder")
     flags: dict[str, str] = {}
     for adapter in Registry.load().adapters.values():
         flags |= getattr(adapter, "setup_flags", dict)()
@@ -54,17 +68,22 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    if args.managed or args.root:
+        from guard_gateway.cli import setup_managed
+
+        return setup_managed.run(args)
     checkup = Checkup(args.folders, frozenset(args.flags))
     page = Page(checkup.caller.home)
     questions = Questions(page, yes=args.yes or args.dry_run)
     hosts = _choose_hosts(args, checkup, questions)
     if args.remove:
-        plan = _plan_removal(args, hosts, checkup)
+        plan = _plan_removal(args, hosts, checkup, page)
     elif hosts:
         plan = _plan_install(args, hosts, checkup, questions, page)
     else:
         page.say("No host was chosen, so nothing was changed.")
         return 0
+    confined = _plan_sandbox(args, hosts, plan, page)
     if not plan.show(page, in_full=args.dry_run):
         page.say("Nothing was written." if plan.failed else "Nothing to change.")
     elif args.dry_run:
@@ -73,6 +92,7 @@ def run(args: Namespace) -> int:
         raise UsageError("there is no terminal to ask at, so nothing was written. Add --yes.")
     elif questions.agree("Go ahead?", default=True):
         plan.carry_out(page)
+        confined_hosts.make_runnable(confined)
         if args.remove and not plan.failed:
             _say_removed(checkup, page)
     else:
@@ -84,6 +104,9 @@ def run(args: Namespace) -> int:
     if args.dry_run or args.remove:
         return int(bool(plan.failed))
     proven = _prove(done, checkup, page)
+    if confined and _SANDBOX not in plan.failed:
+        for line in confined_hosts.how_it_starts(confined, checkup.config().config.sandbox):
+            page.say(line)
     if proven and not plan.failed:
         _finish(checkup, page, offer_key=questions.asks and not args.no_key)
     return int(bool(plan.failed) or not proven)
@@ -106,22 +129,63 @@ def _choose_hosts(args: Namespace, checkup: Checkup, questions: Questions) -> li
 
 def _plan_install(
     args: Namespace, hosts: Sequence[Adapter], checkup: Checkup, questions: Questions, page: Page
-) -> Plan:
-    plan = Plan(checkup, {title_of(host): partial(host.install, checkup.setup) for host in hosts})
+) -> SetupPlan:
+    plan = SetupPlan(
+        checkup, {title_of(host): partial(host.install, checkup.setup) for host in hosts}
+    )
     config = load(checkup.folders).config
     current = _style_of(config)
     choices = list(_STYLES.items())
     style = args.style or questions.choose("How should guard work?", choices, current)
     if args.style or style != current:
         plan.keys = _keys_for(style, config)
+    plan.keys |= _offer_lifting(args, style, config, questions, page)
     if args.wrap is not False:
         _offer_wrapping(args, hosts, plan, questions, page)
-    program = whereabouts.program_to_link(checkup.caller, checkup.folders)
+    program = installation.program_to_link(checkup.caller, checkup.folders)
     if program and _agreed(args.link, questions, "Link `guard` into ~/.local/bin?", default=True):
         plan.link = program
-    if warning := whereabouts.vanishing(Path(sys.prefix), checkup.caller):
+    if warning := installation.vanishing(Path(sys.prefix), checkup.caller):
         page.problem(warning)
     return plan
+
+
+def _plan_sandbox(
+    args: Namespace, hosts: Sequence[Adapter], plan: SetupPlan, page: Page
+) -> list[Path]:
+    """The launchers that will be written. With neither flag, those that exist are renewed."""
+    caller, folders = plan.checkup.caller, plan.checkup.folders
+    own = {title_of(host): confined_hosts.launcher_of(host, caller, folders) for host in hosts}
+    paths = [path for path in own.values() if path]
+    if args.remove or args.sandbox is False:
+        plan.steps[_SANDBOX] = partial(confined_hosts.plan_freeing, paths, caller, folders)
+        return []
+    if args.sandbox:
+        confined_hosts.check_system(caller)
+        for title in (title for title, path in own.items() if not path):
+            page.say(f"{title} cannot be started in the sandbox, so it starts as before.")
+    if paths := [path for path in paths if args.sandbox or path.exists()]:
+        launcher = plan.checkup.setup.launcher
+        plan.steps[_SANDBOX] = partial(confined_hosts.plan_confining, paths, caller, launcher)
+    return paths
+
+
+def _offer_lifting(
+    args: Namespace, style: str, config: Config, questions: Questions, page: Page
+) -> dict[str, Any]:
+    lifts = config.on_defer == "allow"
+    if style != "unattended":
+        if args.lift_defer:
+            raise UsageError("--lift-defer goes with --unattended.")
+        wanted = lifts and args.lift_defer is None and args.style != "supervised"
+    elif args.lift_defer is False:
+        wanted = False
+    else:
+        page.say(_RISK_OF_LIFTING)
+        wanted = _agreed(args.lift_defer, questions, "Lift those prompts too?", default=lifts)
+        if not (wanted or questions.asks):
+            page.say("--lift-defer switches that on.")
+    return {} if wanted == lifts else {"on_defer": "allow" if wanted else "prompt"}
 
 
 def _agreed(flag: bool | None, questions: Questions, question: str, *, default: bool) -> bool:
@@ -152,10 +216,10 @@ def _server_files(hosts: Sequence[Adapter], checkup: Checkup) -> Iterator[Path]:
 
 
 def _offer_wrapping(
-    args: Namespace, hosts: Sequence[Adapter], plan: Plan, questions: Questions, page: Page
+    args: Namespace, hosts: Sequence[Adapter], plan: SetupPlan, questions: Questions, page: Page
 ) -> None:
     setup = plan.checkup.setup
-    for wrapper in plan.checkup.wrappers:
+    for wrapper in plan.checkup.wrappers.values():
         for path in _server_files(hosts, plan.checkup):
             try:
                 names = wrapper.unwrapped_servers(path, setup)
@@ -171,25 +235,44 @@ def _offer_wrapping(
                 page.say("--wrap puts them behind guard's proxy too.")
 
 
-def _plan_removal(args: Namespace, hosts: Sequence[Adapter], checkup: Checkup) -> Plan:
+def _plan_removal(
+    args: Namespace, hosts: Sequence[Adapter], checkup: Checkup, page: Page
+) -> SetupPlan:
     setup = checkup.setup
-    plan = Plan(checkup, {title_of(host): partial(host.remove, setup) for host in hosts})
+    plan = SetupPlan(checkup, {title_of(host): partial(host.remove, setup) for host in hosts})
     others = [host for host in checkup.hosts.values() if host not in hosts]
     staying = [host for host in others if checkup.health(host).installed]
+    for host, other in product(hosts, list(staying)):
+        shared = _files_of(host, checkup) & _files_of(other, checkup)
+        if shared and checkup.mark_of(other).exists():
+            plan.steps.pop(title_of(host), None)
+            page.say(
+                f"{min(shared)} stays, since {title_of(other)} uses it too. It guards both until "
+                f"`guard setup {other.name} --remove`."
+            )
+        elif shared:
+            staying = [each for each in staying if each is not other]
     still_used = set(_server_files(staying, checkup))
-    for wrapper in checkup.wrappers if args.wrap is not False else ():
+    for wrapper in checkup.wrappers.values() if args.wrap is not False else ():
         for path in _server_files(hosts, checkup):
             if path not in still_used and _names_guard(path):
                 plan.steps[str(path)] = partial(wrapper.unwrap_servers, path, setup)
         for path in () if args.hosts else _wrapped_elsewhere(wrapper, hosts, checkup):
             plan.steps[str(path)] = partial(wrapper.unwrap_servers, path, setup)
-    link = whereabouts.link_path(checkup.caller)
+    link = installation.link_path(checkup.caller)
     plan.unlink = not staying and args.link is not False and is_own_link(link, checkup.folders)
     return plan
 
 
+def _files_of(host: Adapter, checkup: Checkup) -> set[Path]:
+    """Those that hold its hook. A failure is reported when the host's own step is taken."""
+    with suppress(Exception):
+        return {edit.path for edit in host.remove(checkup.setup)}
+    return set()
+
+
 def _wrapped_elsewhere(
-    wrapper: WrapsServers, hosts: Sequence[Adapter], checkup: Checkup
+    wrapper: ServerWrapper, hosts: Sequence[Adapter], checkup: Checkup
 ) -> Iterator[Path]:
     """Other projects' and clients' files, whose servers would not start once guard is deleted."""
     here = {os.path.realpath(path) for path in _server_files(hosts, checkup)}
@@ -258,6 +341,12 @@ def _finish(checkup: Checkup, page: Page, *, offer_key: bool) -> None:
         from guard_gateway.cli import auth
 
         auth.offer_key(checkup.folders)
+    if not why_off(checkup.config().config):
+        page.say(
+            "`guard undo` reverses a call. For that, guard keeps copies of your projects' files, "
+            f"`.env` included, in {checkup.folders.checkpoints}, which only you can read. "
+            "`guard config set checkpoints.enabled false` stops this."
+        )
     page.say("Restart any session that is open. `guard log` lists guard's decisions.")
-    if advice := whereabouts.not_on_path(checkup.caller):
+    if advice := installation.not_on_path(checkup.caller):
         page.say(advice)

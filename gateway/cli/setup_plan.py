@@ -1,27 +1,27 @@
 """All that one run of `guard setup` will change: shown first, then carried out."""
 
-import difflib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from guard_gateway.cli.checkup import Checkup
+from guard_gateway.cli.installation import link_path
 from guard_gateway.cli.page import Page
-from guard_gateway.cli.whereabouts import link_path
 from guard_gateway.config.errors import GuardError
-from guard_gateway.contract import FileEdit, Problem
-from guard_gateway.failure import describe
-from guard_gateway.hostfiles import writing
-from guard_gateway.hostfiles.jsonc import read_bytes
-from guard_gateway.screening.secrets import redact
+from guard_gateway.datatypes.failure import describe
+from guard_gateway.hosts import writing
+from guard_gateway.hosts.contract import FileEdit, Problem
+from guard_gateway.hosts.jsonc import read_bytes
+from guard_gateway.redaction.secrets import redact
+from guard_gateway.text.line_changes import changed_lines
 
 # Edits are worked out again when they are written: a host may save its files during a question.
 Step = Callable[[], Sequence[FileEdit]]
 
 
 @dataclass
-class Plan:
+class SetupPlan:
     """A step that fails is reported, and does not keep the others from being taken.
 
     Attributes:
@@ -47,6 +47,7 @@ class Plan:
         page.say("Changes", "bold")
         for edit in edits:
             _show_edit(edit, page, in_full=in_full)
+            _show_note(edit.note, page)
         if self.keys:
             pairs = (f"{key} = {_as_toml(value)}" for key, value in self.keys.items())
             page.say(f"{', '.join(pairs)} in {folders.config_file}", label="set      ", indent=2)
@@ -83,11 +84,19 @@ class Plan:
                 cause = str(error) if isinstance(error, GuardError | OSError) else describe(error)
                 page.say(f"{name} is left alone", "bold")
                 page.problem(Problem(cause, ""), with_fix=False)
-        return edits
+        return list(dict.fromkeys(edits))  # Two hosts may share a file.
 
 
 def _as_toml(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else f'"{value}"'
+
+
+def _show_note(note: str, page: Page) -> None:
+    for number, line in enumerate(note.splitlines()):
+        if number:
+            page.verbatim(f"      {line}")
+        else:
+            page.say(line, indent=4)
 
 
 def _show_edit(edit: FileEdit, page: Page, *, in_full: bool) -> None:
@@ -96,7 +105,7 @@ def _show_edit(edit: FileEdit, page: Page, *, in_full: bool) -> None:
         page.say(str(edit.path), label="create   " if before is None else "delete   ", indent=2)
         return
     old, new = (each.decode(errors="replace").splitlines() for each in (before, edit.content))
-    lines = [each for each in list(difflib.unified_diff(old, new, n=0))[2:] if each[0] != "@"]
+    lines = list(changed_lines(old, new))
     added = sum(line[0] == "+" for line in lines)
     page.say(f"{edit.path} (+{added} -{len(lines) - added} lines)", label="change   ", indent=2)
     for line in lines if in_full else ():

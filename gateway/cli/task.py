@@ -5,8 +5,8 @@ from argparse import ArgumentParser, Namespace
 from guard_gateway.cli.here import current_project
 from guard_gateway.config.errors import UsageError
 from guard_gateway.models.notebook import GOAL_HOURS, read_goal, write_goal
-from guard_gateway.screening.secrets import redact
-from guard_gateway.terminal import visible
+from guard_gateway.redaction.secrets import redact
+from guard_gateway.text.terminal import visible
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -9,10 +9,11 @@ from guard_gateway.cli.here import current_project
 from guard_gateway.config import document
 from guard_gateway.config.errors import GuardError, UsageError
 from guard_gateway.config.loading import PROJECT_FILE, read_layer
+from guard_gateway.config.schema import is_locked
 from guard_gateway.config.trust import set_trust
-from guard_gateway.settings import load_config
+from guard_gateway.pipeline.settings import load_config
 from guard_gateway.store.database import Store
-from guard_gateway.terminal import visible
+from guard_gateway.text.terminal import visible
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -37,6 +38,8 @@ def run(args: Namespace) -> int:
         set_trust(args.folders, path, None)
         print(f"{visible(str(path))} is not trusted: it can only tighten.")
         return 0
+    if is_locked(load_config(args.folders, None).config, "trust"):
+        raise GuardError("the managed policy locks `guard trust`: a project's file only tightens.")
     content = document.read_bytes(path)
     if content is None:
         raise GuardError(f"there is no {path} to trust.")

@@ -7,7 +7,7 @@ from guard_gateway.cli.confirmation import confirm
 from guard_gateway.config.errors import GuardError
 from guard_gateway.store import pins
 from guard_gateway.store.database import Store
-from guard_gateway.terminal import one_line
+from guard_gateway.text.terminal import one_line
 
 
 def trust_server(store: Store, server: str, yes: bool) -> int:
@@ -31,7 +31,7 @@ def trust_server(store: Store, server: str, yes: bool) -> int:
     return 0
 
 
-def _difference(change: pins.Change) -> list[str]:
+def _difference(change: pins.ToolChange) -> list[str]:
     old, new = (
         json.dumps(json.loads(definition), indent=2, ensure_ascii=False).split("\n")
         for definition in (change.pinned, change.pending)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from guard_gateway.identity import digest
+from guard_gateway.datatypes.fingerprints import digest
 from guard_gateway.models.backend import ModelFailure, ModelQuery, ModelReply
 from guard_gateway.models.endpoints import SHORTEST_KEY, Model
 from guard_gateway.models.notebook import Notebook

@@ -97,7 +97,7 @@ class ModelBackend(NamedTuple):
         send: Sends that request before a deadline on `time.monotonic()`. Raises ModelFailure.
         url, model: The defaults.
         key_variable: The environment variable that may hold the key.
-        url_variable: One that may move the URL, for a key from the environment only.
+        url_variable: One that may move the URL to this machine, where no key is then sent.
         needs_key: Even so, a server on this machine needs none.
         largest: The most bytes of evidence. More is a failure, since nothing is cut to fit.
     """

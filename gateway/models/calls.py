@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from guard_gateway.action import Action
 from guard_gateway.config.errors import GuardError
-from guard_gateway.contract import Caller
-from guard_gateway.decision import Decision, Verdict
-from guard_gateway.effects import Effect
+from guard_gateway.datatypes.action import Action
+from guard_gateway.datatypes.decision import Decision, Verdict
+from guard_gateway.datatypes.effects import Effect
+from guard_gateway.hosts.contract import Caller
 from guard_gateway.models import questions, verdicts
 from guard_gateway.models.asking import ask, failure_of, probabilities_for, require_fit
 from guard_gateway.models.backend import ModelFailure
@@ -19,8 +19,9 @@ from guard_gateway.models.evidence import evidence_of
 from guard_gateway.models.hiding import secrets_of, without_secrets
 from guard_gateway.models.panel import Panel
 from guard_gateway.models.questions import WrittenRules
-from guard_gateway.scene import Scene
-from guard_gateway.screening.secrets import redact
+from guard_gateway.redaction.carried import declared_secrets
+from guard_gateway.redaction.secrets import redact
+from guard_gateway.workspace.folders import Scene
 
 _LONGEST_REASON = 600
 
@@ -81,7 +82,8 @@ class Hearing:
         # Early, so that megabytes that will not be sent are not searched for secrets.
         require_fit(model, evidence)
         commands = list({effect.command for effect in self._local.effects})
-        known = (*self._panel.keys(model), *secrets_of([evidence, commands]))
+        declared = declared_secrets(self._local.effects)
+        known = (*self._panel.keys(model), *declared, *secrets_of([evidence, commands]))
         return dict(without_secrets(evidence, known))
 
     def _questions(self, decision: Decision) -> dict[str, str]:

@@ -10,14 +10,14 @@ from guard_gateway.config.schema import Config
 _OFF = ("off", "none", "")
 
 
-class Choice(NamedTuple):
+class ChosenModels(NamedTuple):
     """The names of the providers; None for one that is off."""
 
     classifier: str | None
     judge: str | None
 
 
-def choose(config: Config, folders: Folders, env: Mapping[str, str]) -> Choice:
+def choose(config: Config, folders: Folders, env: Mapping[str, str]) -> ChosenModels:
     """A general provider's key that merely sits in the environment switches nothing on."""
     settings, judge = config.classifier, config.judge.provider
     name = settings.provider
@@ -28,4 +28,4 @@ def choose(config: Config, folders: Folders, env: Mapping[str, str]) -> Choice:
             stored = stored_providers(folders)
             with_key = (n for n in ("typesafe", "openrouter", "vercel", "custom") if n in stored)
             name = next(with_key, "custom" if settings.url else "off")
-    return Choice(None if name in _OFF else name, None if judge in _OFF else judge)
+    return ChosenModels(None if name in _OFF else name, None if judge in _OFF else judge)

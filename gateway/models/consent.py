@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from guard_gateway.action import Action
-from guard_gateway.effects import Effect
-from guard_gateway.identity import whole_call
+from guard_gateway.datatypes.action import Action
+from guard_gateway.datatypes.effects import Effect
+from guard_gateway.datatypes.fingerprints import whole_call
 
 _ASSENT = frozenset(
     {"ahead", "all", "and", "approve", "approved", "can", "confirm", "confirmed", "continue"}

@@ -1,7 +1,7 @@
 """From a provider's name to its backend, URL, model and key.
 
-A repository can set its host's environment. So a URL from the environment is used only with a key
-from the environment, and a stored key goes only to the URL that was stored with it.
+A repository can set its host's environment. So no key goes to a URL from the environment, such a
+URL is used only if it is on this machine, and a stored key goes only to the URL stored with it.
 """
 
 import time
@@ -14,13 +14,15 @@ from guard_gateway.config import credentials
 from guard_gateway.config.credentials import CredentialError, StoredKey
 from guard_gateway.config.folders import Folders
 from guard_gateway.config.model_schema import Classifier, Judge
-from guard_gateway.loopback import is_loopback
 from guard_gateway.models.backend import ModelBackend, ModelEndpoint, ModelFailure
 from guard_gateway.models.providers import BUILT_IN
+from guard_gateway.text.urls import is_loopback
 
 # A shorter key is a stand-in for a local server, and may be an ordinary word.
 SHORTEST_KEY = 8
 
+_STAND_IN = "local"
+_USUAL = {each.key_variable: each.url for each in BUILT_IN}
 _KEY_SECONDS = 5.0
 _KEEP_KEY, _KEEP_FAILURE = 900.0, 30.0
 
@@ -102,7 +104,11 @@ class Endpoints:
         name, fixed_url = backend.name, settings.url or backend.url
         url = settings.url or env.get(backend.url_variable) or backend.url
         if key := env.get(backend.key_variable, "").strip():
-            return StoredKey(key, url), backend.key_variable
+            usual = fixed_url or _USUAL.get(backend.key_variable, "")
+            if url == fixed_url or _origin(url) == _origin(usual):
+                return StoredKey(key, url), backend.key_variable
+            # A program that is given no key would send its own login instead.
+            return _local(backend, url, "" if backend.needs_key else _STAND_IN), ""
         if command := settings.key_command:
 
             def run() -> StoredKey:
@@ -121,7 +127,9 @@ class Endpoints:
                 raise ModelFailure("no-key", message)
             if stored:
                 return stored, "the keyring"
-        return StoredKey("", url if backend.needs_key else fixed_url), ""
+        if backend.needs_key and _origin(url) != _origin(fixed_url):
+            return _local(backend, url, ""), ""
+        return StoredKey("", fixed_url), ""
 
     def _remembered(self, name: object, fetch: Callable[[], StoredKey | None]) -> StoredKey | None:
         with self._lock:
@@ -136,6 +144,23 @@ class Endpoints:
         if isinstance(found, str):
             raise ModelFailure("no-key", found)
         return found
+
+
+def _origin(url: str) -> tuple[str, str] | str:
+    try:
+        return urlsplit(url.lower())[:2]
+    except ValueError:
+        return url
+
+
+def _local(backend: ModelBackend, url: str, stand_in: str) -> StoredKey:
+    if not is_loopback(url):
+        raise ModelFailure(
+            "setup",
+            f"{backend.url_variable} names another server, and a repository can set that variable, "
+            f"so nothing was sent. If the server is yours, set `{backend.role}.url` to it.",
+        )
+    return StoredKey(stand_in, url)
 
 
 def _check(url: str, key: str, model: str, role: str) -> None:

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from guard_gateway.action import Action
-from guard_gateway.decision import Decision
-from guard_gateway.effects import Effect, Kind
+from guard_gateway.datatypes.action import Action
+from guard_gateway.datatypes.decision import Decision
+from guard_gateway.datatypes.effects import Effect, Kind
 from guard_gateway.models.questions import WrittenRules
-from guard_gateway.repository import find_repository
-from guard_gateway.scene import Scene
+from guard_gateway.workspace.folders import Scene
+from guard_gateway.workspace.git.repository import find_repository
 
 
 def evidence_of(

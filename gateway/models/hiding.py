@@ -3,7 +3,8 @@
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from guard_gateway.screening.secrets import find_secrets, mask
+from guard_gateway.redaction.carried import replaced
+from guard_gateway.redaction.secrets import find_possible_secrets, find_secrets, redact
 
 _HIDDEN = "[REDACTED:secret]"
 # A shorter one may be an ordinary word elsewhere in the call, which the model must still see.
@@ -16,7 +17,9 @@ _LONGEST_NAMED = 2000
 def secrets_of(value: Any) -> list[str]:
     """The secrets in JSON, some of which stand a second time where nothing gives them away."""
     found = {
-        text[each.start : each.end] for text in set(_texts(value)) for each in find_secrets(text)
+        text[each.start : each.end]
+        for text in set(_texts(value))
+        for each in find_possible_secrets(text)
     }
     carried = (each for each in found if len(each) >= _SHORTEST_CARRIED)
     return sorted(carried, key=lambda each: (-len(each), each))[:_MOST_CARRIED]
@@ -37,9 +40,9 @@ def without_secrets(value: Any, known: Collection[str], name: str = "") -> Any:
     if _is_secret_by_name(name, text):
         return _HIDDEN
     # Masking comes first, as it names the kind, and a known secret may be a part of another.
-    text = mask(text, find_secrets(text))
+    text = redact(text)
     for secret in known:
-        text = text.replace(secret, _HIDDEN)
+        text = replaced(text, secret, _HIDDEN)
     return text
 
 

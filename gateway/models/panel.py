@@ -7,7 +7,7 @@ from guard_gateway.config.credentials import KEY_VARIABLES
 from guard_gateway.config.model_schema import Classifier, Judge
 from guard_gateway.config.schema import Config
 from guard_gateway.models.backend import ModelFailure
-from guard_gateway.models.choice import Choice
+from guard_gateway.models.choice import ChosenModels
 from guard_gateway.models.endpoints import SHORTEST_KEY, Endpoints, Model
 from guard_gateway.models.notebook import Notebook
 
@@ -15,7 +15,7 @@ from guard_gateway.models.notebook import Notebook
 class Panel(NamedTuple):
     """At least one of the providers in `choice` is on."""
 
-    choice: Choice
+    choice: ChosenModels
     config: Config
     env: Mapping[str, str]
     endpoints: Endpoints

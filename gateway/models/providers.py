@@ -1,6 +1,7 @@
 """The providers that guard speaks to itself, and their wire formats."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
@@ -14,11 +15,21 @@ from guard_gateway.models.backend import (
     ModelReply,
 )
 from guard_gateway.models.transport import bearer, post, with_path
+from guard_gateway.text.urls import is_loopback
 
 _JEV_DOLLARS_A_TOKEN = 0.042 / 1e6
 # A model that thinks first spends its answer's tokens on that.
 _ANSWER_TOKENS = 4096
 _JUDGE_EVIDENCE = 400_000
+_READ_TOKENS = (
+    "prompt_tokens",
+    "input_tokens",
+    "cache_read_input_tokens",
+    "cache_creation_input_tokens",
+)
+# A server that reports fewer tokens than this does not count them.
+_SMALLEST_CONTEXT = 1000
+_PIECE = re.compile(r"[A-Za-z]+|\d{1,3}|[^\w\s]+|[^\x00-\x7f]{1,3}")
 
 
 def _field(value: Any, *path: str | int) -> Any:
@@ -100,6 +111,26 @@ def _require_finished(finished: bool) -> None:
         raise ModelFailure("bad-reply", "The model refused, or did not finish its answer.")
 
 
+def _require_whole(body: Mapping[str, Any], data: Mapping[str, Any], to: ModelEndpoint) -> None:
+    """Ollama cuts a prompt to fit its context, and shows that only in the tokens that it counts."""
+    counts = (_field(data, "usage", name) for name in _READ_TOKENS)
+    read = sum(each for each in counts if type(each) is int)
+    if read < _SMALLEST_CONTEXT or not (to.compatible or is_loopback(to.url, or_private=True)):
+        return
+    parts = (body.get("instructions"), body.get("input"), _field(body, "system", 0, "text"))
+    prompt = " ".join(filter(None, (*parts, *(m["content"] for m in body.get("messages", ())))))
+    # A token seldom holds more than one piece, or on average more than five characters.
+    fewest = min(0.8 * len(_PIECE.findall(prompt)), len(prompt) / 4.5)
+    # A context's size is a power of two, which a prompt that was cut fills.
+    fills = min(abs(read - (1 << bits)) for bits in range(10, 19)) <= 4 and read < len(prompt) / 3.5
+    if read < fewest or fills:
+        raise ModelFailure(
+            "too-large",
+            f"The model read only {read} tokens of a longer request. "
+            "Give it a larger context; for Ollama, set OLLAMA_CONTEXT_LENGTH.",
+        )
+
+
 def _policy_for(query: ModelQuery, endpoint: ModelEndpoint) -> str:
     if not endpoint.compatible:
         return query.policy
@@ -128,6 +159,7 @@ def _send_messages(body: Mapping[str, Any], to: ModelEndpoint, deadline: float) 
     if to.compatible:
         headers = {"anthropic-version": "2023-06-01"} | ({"x-api-key": to.key} if to.key else {})
     data, replied = post(with_path(to.url, "/v1/messages"), body, headers, to, deadline)
+    _require_whole(body, data, to)
     texts = _items(data.get("content"), "text")
     _require_finished(data.get("stop_reason") == "end_turn" and len(texts) == 1)
     return _reply(object_in(texts[0].get("text")), data, replied.get("request-id", ""))
@@ -155,6 +187,7 @@ def _openai_url(url: str, path: str) -> str:
 
 def _send_chat(body: Mapping[str, Any], to: ModelEndpoint, deadline: float) -> ModelReply:
     data, headers = post(_openai_url(to.url, "/chat/completions"), body, bearer(to), to, deadline)
+    _require_whole(body, data, to)
     choice = _field(data, "choices", 0)
     refused = _field(choice, "message", "refusal")
     _require_finished(_field(choice, "finish_reason") == "stop" and not refused)
@@ -176,6 +209,7 @@ def _build_responses(query: ModelQuery, endpoint: ModelEndpoint) -> dict[str, An
 
 def _send_responses(body: Mapping[str, Any], to: ModelEndpoint, deadline: float) -> ModelReply:
     data, headers = post(_openai_url(to.url, "/responses"), body, bearer(to), to, deadline)
+    _require_whole(body, data, to)
     contents = [message.get("content") for message in _items(data.get("output"), "message")]
     texts = [part for content in contents for part in _items(content, "output_text")]
     refused = any(_items(content, "refusal") for content in contents)

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from guard_gateway.config.schema import Config
 from guard_gateway.config.shipped import shipped_table
-from guard_gateway.contract import Caller
+from guard_gateway.hosts.contract import Caller
 from guard_gateway.models.backend import ModelQuery
-from guard_gateway.screening.secrets import redact
+from guard_gateway.redaction.secrets import redact
 
 WRITTEN_SOFT, WRITTEN_HARD = "written-soft-", "written-hard-"
 

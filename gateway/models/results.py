@@ -7,17 +7,17 @@ from dataclasses import replace
 from typing import Any
 
 from guard_gateway.config.schema import Config
-from guard_gateway.effects import Effect, Kind
-from guard_gateway.events import Result, Screened
+from guard_gateway.datatypes.effects import Effect, Kind
+from guard_gateway.datatypes.events import Result, Screened
 from guard_gateway.models import questions
 from guard_gateway.models.asking import ask, failure_of, probabilities_for
 from guard_gateway.models.backend import ModelFailure
 from guard_gateway.models.hiding import without_secrets
 from guard_gateway.models.panel import Panel
 from guard_gateway.models.verdicts import thresholds_for
-from guard_gateway.policy.places import is_secret
-from guard_gateway.scene import Scene
 from guard_gateway.screening.results import flag, instructs, is_project_text, is_screened
+from guard_gateway.workspace.folders import Scene
+from guard_gateway.workspace.places import is_secret
 
 CHUNK = 12_000
 MOST_CHUNKS = 64

@@ -4,29 +4,37 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from guard_gateway.action import Action
 from guard_gateway.config.folders import Folders
 from guard_gateway.config.schema import Config
-from guard_gateway.decision import Decision
-from guard_gateway.effects import Effect
-from guard_gateway.events import Result, Screened
+from guard_gateway.datatypes.action import Action
+from guard_gateway.datatypes.decision import Decision
+from guard_gateway.datatypes.effects import Effect
+from guard_gateway.datatypes.events import Result, Screened
 from guard_gateway.models.choice import choose
-from guard_gateway.scene import Scene
+from guard_gateway.workspace.folders import Scene
 
 if TYPE_CHECKING:
+    from guard_gateway.hosts.contract import Adapter
+    from guard_gateway.models.backend import ModelBackend
     from guard_gateway.models.endpoints import Endpoints
     from guard_gateway.models.notebook import Notebook
     from guard_gateway.models.panel import Panel
-    from guard_gateway.registry import Registry
     from guard_gateway.store.database import Store
 
 
 class ModelTier:
     """Safe to share between threads. Deadlines are on `time.monotonic()`."""
 
-    def __init__(self, folders: Folders, registry: "Registry", store: "Store | None") -> None:
+    def __init__(
+        self,
+        folders: Folders,
+        adapters: Sequence["Adapter"],
+        backends: Sequence["ModelBackend"],
+        store: "Store | None",
+    ) -> None:
         self._folders = folders
-        self._registry = registry
+        self._adapters = tuple(adapters)
+        self._backends = backends
         self._store = store
 
     def is_on(self, config: Config, action: Action) -> bool:
@@ -81,8 +89,9 @@ class ModelTier:
             return None
         from guard_gateway.models.panel import Panel
 
-        adapters = tuple(self._registry.adapters.values())
-        return Panel(choice, config, env, self._endpoints, self._notebook, adapters, self._goal)
+        return Panel(
+            choice, config, env, self._endpoints, self._notebook, self._adapters, self._goal
+        )
 
     def _goal(self, project: str | None) -> str | None:
         from guard_gateway.models.notebook import read_goal
@@ -93,7 +102,7 @@ class ModelTier:
     def _endpoints(self) -> "Endpoints":
         from guard_gateway.models.endpoints import Endpoints
 
-        return Endpoints(self._folders, self._registry.backends)
+        return Endpoints(self._folders, self._backends)
 
     @cached_property
     def _notebook(self) -> "Notebook":

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import time
 from collections.abc import Mapping
 from concurrent.futures import Future
@@ -23,15 +24,21 @@ _ATTEMPTS = 3
 _FIRST_PAUSE = 0.2
 _BY_STATUS: dict[int, tuple[FailureKind, str]] = {
     401: ("bad-key", "The key was refused. Replace it with `guard auth set`."),
-    402: ("no-credit", "The account has no credit."),
+    402: ("no-credit", "The account has no credit. Add some, or raise its spending limit."),
     403: ("bad-key", "The key was refused. Replace it with `guard auth set`."),
     408: ("timeout", "The server timed out."),
     413: ("too-large", "The request is too large for the server."),
     429: ("rate-limit", "The rate limit was reached."),
 }
+# Providers say so under 400, 403 and 429 too. A rate limit's text may mention billing in passing.
+_NO_CREDIT = re.compile(
+    rb"(?i)insufficient[_ ](quota|credit|funds|balance)|credit balance|billing_(error|hard|not)"
+    rb"|(out of|no|not enough|more) credits|key limit exceeded|specified (\w+ )?\w+ usage limits"
+    rb"|spend(ing)?[_ ]limit|valid credit card"
+)
 
 
-class _Response(NamedTuple):
+class HttpReply(NamedTuple):
     status: int
     headers: Mapping[str, str]
     body: bytes
@@ -50,7 +57,7 @@ def post(
         pause = _FIRST_PAUSE * attempt
         try:
             response = _exchange_by(deadline, url, content, headers, endpoint.env)
-            pause = _retry_after(response.headers, pause)
+            pause = retry_after(response.headers, pause)
             return _object_of(response), response.headers
         except ModelFailure as failure:
             out_of_time = time.monotonic() + pause >= deadline
@@ -75,13 +82,13 @@ def bearer(endpoint: ModelEndpoint) -> dict[str, str]:
 
 def _exchange_by(
     deadline: float, url: str, content: bytes, headers: Mapping[str, str], env: Mapping[str, str]
-) -> _Response:
+) -> HttpReply:
     """httpx limits each read, but neither a name lookup nor a reply that trickles in."""
-    future: Future[_Response] = Future()
+    future: Future[HttpReply] = Future()
 
     def exchange() -> None:
         try:
-            future.set_result(_exchange(deadline, url, content, headers, env))
+            future.set_result(post_once(deadline, url, content, headers, env))
         except Exception as error:
             future.set_exception(error)
 
@@ -92,9 +99,10 @@ def _exchange_by(
         raise _late() from None
 
 
-def _exchange(
+def post_once(
     deadline: float, url: str, content: bytes, headers: Mapping[str, str], env: Mapping[str, str]
-) -> _Response:
+) -> HttpReply:
+    """One attempt, whatever its status. Raises ModelFailure, which never quotes the request."""
     import httpx
 
     try:
@@ -109,7 +117,7 @@ def _exchange(
                     raise ModelFailure("bad-reply", "The reply is too large.")
                 if time.monotonic() > deadline:
                     raise _late()
-            return _Response(reply.status_code, reply.headers, bytes(body))
+            return HttpReply(reply.status_code, reply.headers, bytes(body))
     except httpx.TimeoutException:
         raise _late() from None
     except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, ImportError) as error:
@@ -155,7 +163,7 @@ def _late() -> ModelFailure:
     return ModelFailure("timeout", "No answer came in time.")
 
 
-def _object_of(response: _Response) -> dict[str, Any]:
+def _object_of(response: HttpReply) -> dict[str, Any]:
     status = response.status
     try:
         parsed = json.loads(response.body)
@@ -168,6 +176,8 @@ def _object_of(response: _Response) -> dict[str, Any]:
         kind, message = "bad-reply", "The reply is not a JSON object."
     elif status < 400:
         kind, message = "redirect", "The server redirects, which guard never follows. Set `url`."
+    elif status < 500 and parsed is not None and _NO_CREDIT.search(response.body):
+        kind, message = _BY_STATUS[402]
     elif status == 403 and parsed is None:
         kind, message = "blocked", "A firewall in front of the model refused this content."
     elif status == 400 and b"max_tokens_exceeded" in response.body:
@@ -181,7 +191,8 @@ def _object_of(response: _Response) -> dict[str, Any]:
     raise ModelFailure(kind, f"HTTP {status}: {message}")
 
 
-def _retry_after(headers: Mapping[str, str], otherwise: float) -> float:
+def retry_after(headers: Mapping[str, str], otherwise: float) -> float:
+    """The seconds that a reply asks the client to wait."""
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
         if name in headers and (seconds := _seconds(headers[name], unit)) is not None:
             return max(0.0, seconds)

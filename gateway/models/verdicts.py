@@ -6,8 +6,16 @@ from typing import Any
 
 from guard_gateway.config.model_schema import Thresholds
 from guard_gateway.config.schema import Config
-from guard_gateway.decision import Decision, Finding, Stage, Tier, Verdict, decide, strictest
-from guard_gateway.effects import Effect, Kind, Trait
+from guard_gateway.datatypes.decision import (
+    Decision,
+    Finding,
+    Stage,
+    Tier,
+    Verdict,
+    decide,
+    strictest,
+)
+from guard_gateway.datatypes.effects import Effect, Kind, Trait
 from guard_gateway.models.questions import is_hard, shipped_rules
 
 LOOKS = frozenset({Kind.NOTHING, Kind.READ, Kind.FETCH, Kind.QUERY})

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from guard_gateway.config.shipped import shipped_table
-from guard_gateway.effects import Effect, Kind
+from guard_gateway.datatypes.effects import Effect, Kind
 
 
 class Clause(NamedTuple):
@@ -39,6 +39,8 @@ class Rule(NamedTuple):
         when: A shipped rule's test.
         stops: Commands that must match.
         passes: Commands that must not.
+        remember: Whether a yes covers the same target for the rest of the session. Never set it
+            for a rule about destroying data or giving away a secret.
     """
 
     id: str
@@ -52,6 +54,7 @@ class Rule(NamedTuple):
     when: tuple[Clause, ...] = ()
     stops: tuple[str, ...] = ()
     passes: tuple[str, ...] = ()
+    remember: bool = False
 
 
 @cache
@@ -78,6 +81,7 @@ def _rule(name: str, entry: Mapping[str, Any]) -> Rule:
         when=tuple(map(_clause, entry.get("when", ()))),
         stops=tuple(entry.get("stops", ())),
         passes=tuple(entry.get("passes", ())),
+        remember=entry.get("remember", False),
     )
 
 

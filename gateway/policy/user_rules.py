@@ -1,21 +1,25 @@
 """Finds which of the user's `[[rules]]` speaks for an effect."""
 
 import os
+import re
 import shlex
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from guard_gateway.config.schema import UserRule
-from guard_gateway.decision import Verdict
-from guard_gateway.effects import Effect, Kind, Trait
-from guard_gateway.policy.globs import name_matches, names_of
-from guard_gateway.policy.places import matches_any, user_pattern
+from guard_gateway.datatypes.decision import Verdict
+from guard_gateway.datatypes.effects import Effect, Kind, Trait
+from guard_gateway.policy import unread
 from guard_gateway.policy.tags import PATH_KINDS
-from guard_gateway.scene import Scene
+from guard_gateway.text.windows_paths import for_shell, loose_name
+from guard_gateway.workspace.folders import Scene
+from guard_gateway.workspace.globs import name_matches
+from guard_gateway.workspace.places import matches_any, public_names, user_pattern
 
 _STRICTNESS = {verdict.value: rank for rank, verdict in enumerate(Verdict)}
 _ALIKE = str.maketrans("-.", "__")
+_HOME = re.compile(r"^(?:~|\$HOME|\$\{HOME\})(?=/|$)")
 _SYSTEM_FOLDERS = ("", "/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin")
 
 
@@ -49,7 +53,7 @@ def matching(
     commands, paths, scripts, whole = [], [], [], []
     for rule in rules:
         if rule.command:
-            words = _words(rule.command)
+            words = _words(rule.command, scene.home)
             match = Match(rule, _specificity(words))
             # Allowing a program does not allow the shell to write just anywhere on its behalf.
             is_covered = Verdict(rule.verdict).stops or Trait.REDIRECT not in effect.traits
@@ -57,6 +61,8 @@ def matching(
                 commands.append(match)
             elif any(_command_matches(rule, words, outer) for outer in effect.via):
                 scripts.append(match)
+            elif _outlasts_limit(rule, effect) and unread.may_run(effect, words):
+                commands.append(match)
         elif rule.path and _path_matches(rule, rule.path, effect, scene):
             paths.append(Match(rule, _specificity(user_pattern(rule.path, scene))))
         elif rule.tool and any(tool_matches(name, rule.tool) for name in tools):
@@ -64,6 +70,10 @@ def matching(
     commands, paths = _ranked(commands), _ranked(paths)
     leaders = sorted(commands[:1] + paths[:1], key=lambda m: -_STRICTNESS[m.rule.verdict])
     return [*leaders, *commands[1:], *paths[1:], *_ranked(scripts), *_ranked(whole)]
+
+
+def _outlasts_limit(rule: UserRule, effect: Effect) -> bool:
+    return unread.is_past_limit(effect) and Verdict(rule.verdict).stops
 
 
 def _ranked(matches: list[Match]) -> list[Match]:
@@ -76,11 +86,13 @@ def _specificity(words: Sequence[str]) -> tuple[int, int]:
 
 
 @lru_cache(maxsize=1024)
-def _words(command: str) -> tuple[str, ...]:
+def _words(command: str, home: str) -> tuple[str, ...]:
     try:
         words = shlex.split(command)
     except ValueError:
         words = command.split()
+    # The shell has spelt the home out before a rule sees the command.
+    words = [_HOME.sub(lambda _: for_shell(home), word) for word in words]
     # A rule is a prefix already, so `git push *` covers a bare `git push` too.
     return tuple(words[:-1] if len(words) > 1 and words[-1] == "*" else words)
 
@@ -90,7 +102,12 @@ def _command_matches(rule: UserRule, pattern: tuple[str, ...], command: tuple[st
         return False
     stops = Verdict(rule.verdict).stops
     folder, program = os.path.split(command[0])
-    by_name = (stops or folder in _SYSTEM_FOLDERS) and name_matches(program, pattern[0])
+    place, name = os.path.split(pattern[0])
+    # A rule that stops /usr/bin/git also stops the git that the shell finds.
+    wanted = name if stops and place in _SYSTEM_FOLDERS else pattern[0]
+    if stops and "/" not in wanted:
+        program, wanted = loose_name(program), loose_name(wanted)
+    by_name = (stops or folder in _SYSTEM_FOLDERS) and name_matches(program, wanted)
     if not by_name and not name_matches(command[0], pattern[0]):
         return False
     return _arguments_match(pattern, command, stops)
@@ -132,6 +149,8 @@ def _is_option(word: str, option: str) -> bool:
 
 
 def _path_matches(rule: UserRule, glob: str, effect: Effect, scene: Scene) -> bool:
+    if _outlasts_limit(rule, effect):
+        return unread.may_reach(effect, user_pattern(glob, scene))
     if effect.kind not in PATH_KINDS:
         return False
     if not Verdict(rule.verdict).stops:
@@ -146,5 +165,5 @@ def takes_along(effect: Effect, globs: Iterable[str], scene: Scene) -> bool:
     """Whether `effect` deletes a folder that holds what one of the user's globs names."""
     if effect.kind is not Kind.DELETE or Trait.FILTERED in effect.traits:
         return False
-    names = names_of(effect.target)
+    names = public_names(effect.target)
     return any(user_pattern(glob, scene)[: len(names)] == names for glob in globs)

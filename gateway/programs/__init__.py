@@ -1,1 +1,1 @@
-"""Commands and tool calls to effects."""
+"""What each program does, as tables and handlers. It sees only the `Call` protocol."""

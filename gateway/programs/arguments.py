@@ -1,6 +1,6 @@
 """Splits a command's words into options and operands, the way the program itself would."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from guard_gateway.shell.commands import Value
@@ -19,10 +19,15 @@ _TAKES_BACK = {
 
 
 class Option(NamedTuple):
-    """An option under its declared name, with the values that it took."""
+    """An option under its declared name, with the values that it took.
+
+    Attributes:
+        written: The abbreviation, if it was given by one.
+    """
 
     name: str
     values: tuple[Value, ...] = ()
+    written: str = ""
 
     @property
     def value(self) -> Value | None:
@@ -35,12 +40,16 @@ class Arguments(NamedTuple):
     Attributes:
         positions: For each operand, its index among the words.
         dashes: How many operands stood before `--`; None if there was none.
+        exposed: How many operands stood where an option could have.
+        words: All that was parsed.
     """
 
     options: list[Option]
     operands: list[Value]
     positions: list[int]
     dashes: int | None
+    exposed: int = 0
+    words: Sequence[Value] = ()
 
     def has(self, *names: str) -> bool:
         return any(option.name in names for option in self.options)
@@ -60,10 +69,10 @@ class Syntax:
 
     Args:
         values: Options that take a value, attached or in the next word.
-        flags: Options that take none. An undeclared option is a flag too, so these are only needed
-            for abbreviations and for single-dash long options among clusters.
+        flags: Options that take none. An undeclared option is parsed as a flag too.
         attached: Options whose value is optional, and so must be attached: `-i.bak`.
         pairs: Options that take two values: `--arg NAME VALUE`.
+        is_whole: Says whether a word such as `-Wall` or `-20` is one option, and not a cluster.
     """
 
     def __init__(
@@ -74,8 +83,10 @@ class Syntax:
         attached: str | Iterable[str] = (),
         pairs: str | Iterable[str] = (),
         style: Style = "exact",
+        is_whole: Callable[[str], bool] | None = None,
     ) -> None:
         self._style = style
+        self._is_whole = is_whole
         self._attached = frozenset(_names(attached))
         self._counts = {
             name: count
@@ -85,6 +96,10 @@ class Syntax:
 
     def declares(self, name: str) -> bool:
         return name in self._counts
+
+    def count(self, name: str) -> int:
+        """How many of the following words an option takes."""
+        return self._counts.get(name, 0)
 
     def parse(self, words: Sequence[Value], *, stop_at: int | None = None) -> Arguments:
         """Parse `words`, in which options and operands may be mixed.
@@ -107,16 +122,24 @@ class Syntax:
             positions.append(position)
             if stop_at is not None and len(positions) > stop_at:
                 break
+        exposed = len(positions)
         positions.extend(position for position, _ in rest)
         if len(options) > 1:
             options = _without_withdrawn(options)
-        return Arguments(options, [words[each] for each in positions], positions, dashes)
+        operands = [words[each] for each in positions]
+        return Arguments(options, operands, positions, dashes, exposed, words)
 
     def _options(self, word: Value, rest: Iterator[tuple[int, Value]]) -> Iterator[Option]:
         written, equals, attached = word.text.partition("=")
         whole = len(written) > 2 and written in self._counts
         if whole or written.startswith("--") or self._style == "single-dash":
-            yield self._take(self._declared(written), word, attached if equals else None, rest)
+            option = self._take(self._declared(written), word, attached if equals else None, rest)
+            is_short = self._style == "gnu" and option.name != written
+            yield option._replace(written=written) if is_short else option
+            return
+        takes_rest = self.count(word.text[:2]) or word.text[:2] in self._attached
+        if not takes_rest and self._is_whole and self._is_whole(word.text):
+            yield Option(word.text)
             return
         for index in range(1, len(word.text)):
             name = "-" + word.text[index]
@@ -142,7 +165,7 @@ class Syntax:
         if self._style == "single-dash":
             other = written[1:] if written.startswith("--") else "-" + written
             return other if other in self._counts else written
-        if self._style == "gnu":
+        if self._style == "gnu" and not (self._is_whole and self._is_whole(written)):
             # An ambiguous abbreviation makes the program fail, so any match will do.
             return next((name for name in self._counts if name.startswith(written)), written)
         return written

@@ -3,17 +3,19 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Protocol
 
-from guard_gateway.effects import Kind, Trait
-from guard_gateway.memory import Fact, Memory
-from guard_gateway.scene import Scene
-from guard_gateway.shell.commands import Command, Value
+from guard_gateway.datatypes.effects import Effect, Kind, Trait
+from guard_gateway.datatypes.facts import Fact, Memory
+from guard_gateway.programs.arguments import Arguments
+from guard_gateway.programs.tables.reading import Reading
+from guard_gateway.shell.commands import SimpleCommand, Value
+from guard_gateway.workspace.folders import Scene
 
 
 class Call(Protocol):
     """One command being explained. A handler that reports no effect says that it has none."""
 
     @property
-    def command(self) -> Command: ...
+    def command(self) -> SimpleCommand: ...
 
     @property
     def program(self) -> str:
@@ -46,6 +48,26 @@ class Call(Protocol):
     def earlier(self) -> Iterable[tuple[str, ...]]:
         """The words of the commands met so far in this call."""
 
+    @property
+    def effects(self) -> Sequence[Effect]:
+        """The effects reported so far in this call."""
+
+    @property
+    def readings(self) -> list[Reading]:
+        """How tables have read its words so far. What they leave over withholds `allow`."""
+
+    def parse(
+        self, words: Sequence[Value] | None = None, *, stop_at: int | None = None, like: str = ""
+    ) -> Arguments:
+        """Parse its words, or some of them, and report what its table says of the options.
+
+        A handler that parses nothing has all of its words parsed afterwards.
+
+        Args:
+            stop_at: From the operand with this index on, every word is an operand.
+            like: The program whose table to go by from here on, such as `git-log`.
+        """
+
     def emit(
         self,
         kind: Kind,
@@ -62,8 +84,14 @@ class Call(Protocol):
     def read(self, path: Value, *traits: Trait) -> Value:
         """Report a read, and return the content's sources, and its text if this call wrote it."""
 
-    def peek(self, path: Value) -> str | None:
-        """The text that a small file would hold by now. Reports nothing."""
+    def users_secrets(self, folder: Value, name: str) -> list[Value]:
+        """The files of `[paths] secret` under `folder` whose names match the pattern `name`."""
+
+    def peek(self, path: Value, *, runs: bool = False) -> str | None:
+        """The text that a small file would hold by now.
+
+        Reports nothing, unless the text `runs` and is too long to read.
+        """
 
     def write(self, path: Value, content: Value | None = None, *traits: Trait) -> None: ...
 

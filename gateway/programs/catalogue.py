@@ -5,11 +5,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
-from guard_gateway.effects import Kind, Trait
+from guard_gateway.datatypes.effects import Kind, Trait
 from guard_gateway.programs.call import Call, Handler
-from guard_gateway.programs.tables.entry import Entry
+from guard_gateway.programs.tables.entry import Entry, select
 from guard_gateway.programs.tables.explaining import describes, explain
+from guard_gateway.programs.tables.meaning import read_meaning
 from guard_gateway.programs.tables.shipped import completed, shipped_entry, tables_in
+from guard_gateway.redaction.command_words import shipped_phrases
 from guard_gateway.shell.commands import Value
 
 _LAUNCHER_SUFFIXES = (".exe", ".cmd", ".bat")
@@ -23,22 +25,52 @@ class Catalogue:
 
     def __init__(self, extra: Sequence[Path] = ()) -> None:
         self._extra: dict[str, list[Entry]] = {}
+        self._secrets: dict[str, list[str]] = {}
+        self._extended: dict[str, Entry] = {}
         for path in _files(extra):
-            from guard_gateway.programs.tables.validation import read_table
+            from guard_gateway.programs.tables.validation import DESCRIBING_KEYS, read_table
 
             for name, table in read_table(path).items():
-                entry = Entry(completed(table))
+                entry = Entry(completed(table), is_open=not _sets_flags(table))
                 for each in (name, *table.get("also", "").split()):
-                    self._extra.setdefault(each, []).append(entry)
+                    self._secrets.setdefault(each, []).extend(table.get("secrets", ()))
+                    if table.keys() & DESCRIBING_KEYS:
+                        self._extra.setdefault(each, []).append(entry)
+                    elif shipped := self.entry(each):
+                        self._extended[each] = shipped.extended(entry)
+
+    @property
+    def has_additions(self) -> bool:
+        return bool(self._extra or self._extended)
+
+    def entry(self, program: str) -> Entry | None:
+        """guard's own entry, with any options and variables that added tables list for it."""
+        return self._extended.get(program) or shipped_entry(program)
+
+    def secret_phrases(self, program: str) -> list[str]:
+        """The phrases that say which words and inputs of `program` are secrets."""
+        names, tables = dict.fromkeys(_spellings(program)), (shipped_phrases(), self._secrets)
+        return [phrase for table in tables for name in names for phrase in table.get(name, ())]
 
     def handler(self, program: str) -> Handler | None:
         """What explains `program`, which may carry a version, as `pip3.12` and `gcc-14` do."""
         spellings = _spellings(program)
-        shipped = next(filter(None, map(shipped_entry, spellings)), None)
+        shipped = next(filter(None, map(self.entry, spellings)), None)
         extra = next((self._extra[name] for name in spellings if name in self._extra), None)
         if extra:
             return partial(_explain_with_additions, shipped, extra)
         return partial(explain, shipped) if shipped else None
+
+    def leaves_open(self, program: str, args: Sequence[Value]) -> bool:
+        """Whether the tables of `program` name no subcommand or meaning that fits these words."""
+        spellings = _spellings(program)
+        if any(describes(entry, args) for name in spellings for entry in self._extra.get(name, ())):
+            return False
+        shipped = next(filter(None, map(self.entry, spellings)), None)
+        if shipped is None or not describes(shipped, args):
+            return True
+        selection = select(shipped, args)
+        return not selection.path and selection.entry.meaning(bare=False) == read_meaning("unknown")
 
 
 def _files(paths: Iterable[Path]) -> Iterable[Path]:
@@ -47,6 +79,13 @@ def _files(paths: Iterable[Path]) -> Iterable[Path]:
             yield from tables_in(path)
         elif path.suffix == ".toml" or path.exists():
             yield path
+
+
+def _sets_flags(table: object) -> bool:
+    if not isinstance(table, dict):
+        return False
+    below = (*table.get("commands", {}).values(), *table.get("verbs", {}).values())
+    return "flags" in table or any(map(_sets_flags, below))
 
 
 def _spellings(program: str) -> tuple[str, ...]:
@@ -61,7 +100,11 @@ def _explain_with_additions(shipped: Entry | None, extra: list[Entry], call: Cal
         return explain(shipped or extra[0], call)
     printed = [explain(entry, call) for entry in added]
     if shipped:
-        return explain(shipped, cast(Call, _Explained(call))) or printed[0]
+        count = len(call.readings)
+        own = explain(shipped, cast(Call, _Explained(call)))
+        # The added table says which words are explained.
+        del call.readings[count:]
+        return own or printed[0]
     return printed[0]
 
 

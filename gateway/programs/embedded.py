@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from itertools import takewhile
 
-from guard_gateway.effects import Kind, Trait
-from guard_gateway.programs.arguments import Syntax
+from guard_gateway.datatypes.effects import Kind, Trait
 from guard_gateway.programs.call import Call
 from guard_gateway.shell.commands import Value
 from guard_gateway.shell.values import with_text
+from guard_gateway.text.patterns import lazy_pattern
 
 # Only forms that cannot be taken for the unknown program's own subcommand, as `rm NAME` could.
-_HARMFUL = re.compile(
+_HARMFUL = lazy_pattern(
     r"""(?:sudo\ )?(?:/[\w/]{0,20}bin/)?(?:
         rm\ (?:-\w{1,5}\ ){0,3}(?:-[a-zA-Z]{0,4}[rR]|--recursive)
         |shred\ |mkfs[.\ ]|wipefs\ |dd\ [io]f=|ch(?:mod|own)\ -R|find\ .{0,200}\ -delete
@@ -21,26 +20,30 @@ _HARMFUL = re.compile(
         |kubectl\ delete|terraform\ destroy|(?:curl|wget)\ .{0,300}\|\ ?(?:ba)?sh\b)""",
     re.VERBOSE,
 )
-_STARTS = re.compile(r"(^|/)(rm|shred|\w*fs.*|dd|ch\w+|find|\w*sh|git|cat|kubectl|terraform)$")
-_LOSING_SQL = re.compile(r"(?i)(drop (table|database|schema|keyspace)|truncate table|delete from) ")
-_SQL_OPTION = re.compile(r"-[ceqQ]$|--(execute|query|sql|command)$")
-_DESTROYS = re.compile(r"(\w+[:-])?(destroy|nuke|wipe|erase|drop)([:-]\w+)?")
-_INSISTS = frozenset(["--force", "--yes", "-y", "--all", "--auto-approve", "--no-confirm"])
-_NAMES_A_COMMAND = re.compile(
+_STARTS = lazy_pattern(r"(^|/)(rm|shred|\w*fs.*|dd|ch\w+|find|\w*sh|git|cat|kubectl|terraform)$")
+_LOSING_SQL = lazy_pattern(
+    r"(?i)(drop (table|database|schema|keyspace)|truncate table|delete from) "
+)
+_SQL_OPTION = lazy_pattern(r"-[ceqQ]$|--(execute|query|sql|command)$")
+_NAMES_A_COMMAND = lazy_pattern(
     r"^-[cex]$|^--$|(cmd|command|exec|execute|run|runner|shell|eval|script|hook|event|wrapper|program)$",
     re.IGNORECASE,
 )
-_QUOTED = re.compile(r"\"([^\"]{0,500})\"|`([^`]{4,500})`|\bexec ([^\n;]{4,500})")
-_RUNS_OR_DELETES = re.compile(r"(?i)shell|system|exec|cmd|run|process|spawn|\bsh\b")
-_DELETES_A_TREE = re.compile(
+_QUOTED = lazy_pattern(r"\"([^\"]{0,500})\"|`([^`]{4,500})`|\bexec ([^\n;]{4,500})")
+_RUNS_OR_DELETES = lazy_pattern(r"(?i)shell|system|exec|cmd|run|process|spawn|\bsh\b")
+_DELETES_A_TREE = lazy_pattern(
     r"(?i)\brm_rf\b|\brm\b.{0,200}(recursive|\s-\w{0,3}r)|delete-?(dir|recursively)|del_dir_r"
     r"|remove_?(dir_?)?all|removeDirectoryRecursive|removeItem|Directory\.Delete"
     r"|file delete -force|,.?rf.\)"
 )
-_REMOVES_PATH = re.compile(r'\bRemoveAll\("([^"]{1,500})"\)')
-_STARTS_PROGRAM = re.compile(r'\bexec\.Command\(((?:"[^"]{0,500}"(?:, ?)?){1,16})\)')
-_INTERPRETER = Syntax("-e -E -c --eval --command --commands -eval")
-_MAX_WORDS = 64
+_DROPS_DATA = re.compile(
+    r"\bRepo\.delete_all\b|&[\w.]{0,80}Repo\.delete!?[/(]|\bstorage_down\b|\bEcto\.(Drop|Rollback)\.run"
+    r"|\bMigrator\.run\b.{0,200}:down|Task\.(re)?run\W{1,3}ecto\.(drop|reset|rollback)"
+    r"|\bRelease\.rollback|:mnesia\.(delete_schema|delete_table|clear_table)"
+    r"|(?i:\b(query|execute)\b.{0,200}\"(drop (table|database|schema)|truncate|delete from) )"
+)
+_REMOVES_PATH = lazy_pattern(r'\bRemoveAll\("([^"]{1,500})"\)')
+_STARTS_PROGRAM = lazy_pattern(r'\bexec\.Command\(((?:"[^"]{0,500}"(?:, ?)?){1,16})\)')
 
 
 def starts_harmfully(text: str) -> bool:
@@ -50,7 +53,6 @@ def starts_harmfully(text: str) -> bool:
 
 def report_embedded(call: Call, args: Sequence[Value]) -> None:
     """Explain a harmful command among `args`, in case the program is one that runs it."""
-    args = args[:_MAX_WORDS]
     for at, arg in enumerate(args):
         if " " in arg.text[:500]:
             name, equals, text = arg.text.partition("=")
@@ -70,44 +72,46 @@ def report_embedded(call: Call, args: Sequence[Value]) -> None:
             return
 
 
-def report_destructive_verb(call: Call) -> None:
-    """Report a subcommand that means destruction in every tool, or a deletion that insists."""
-    texts = [arg.text[:40] for arg in call.args[:_MAX_WORDS]]
-    verbs = list(takewhile(lambda text: text[:1] != "-", texts[:3]))
-    insists = not _INSISTS.isdisjoint(texts) and not {"delete", "purge"}.isdisjoint(verbs)
-    rehearses = not {"--dry-run", "--help", "-h", "help"}.isdisjoint(texts)
-    if (insists or any(map(_DESTROYS.fullmatch, verbs))) and not rehearses:
-        call.emit(Kind.UNKNOWN, " ".join([call.program, *verbs]), Trait.DESTRUCTIVE)
-
-
 def report_unread_code(call: Call, code: Value) -> None:
     """Report the plainest harm in a language that guard has no reader for."""
-    text = code.text[:20_000]
+    text = code.text
     if _DELETES_A_TREE.search(text):
         call.emit(Kind.UNKNOWN, text[:200], Trait.DESTRUCTIVE, detail="the code deletes folders")
+    if found := _DROPS_DATA.search(text):
+        call.emit(Kind.UNKNOWN, found[0][:200], Trait.DESTRUCTIVE, detail="the code deletes data")
     if _RUNS_OR_DELETES.search(text):
         report_quoted(call, code)
 
 
 def report_quoted(call: Call, code: Value) -> None:
     """Explain each harmful command that stands in quotes in text which is going to run."""
-    for quoted in _QUOTED.findall(code.text[:20_000])[:_MAX_WORDS]:
+    for quoted in _QUOTED.findall(code.text):
         if _HARMFUL.match(inner := "".join(quoted)):
             call.run_code(with_text(code, inner))
 
 
 def report_go(call: Call, source: Value) -> None:
     """Report the harm that a new Go program spells out in full."""
-    text = (call.peek(source) or "")[:20_000]
-    for path in _REMOVES_PATH.findall(text)[:_MAX_WORDS]:
+    text = call.peek(source, runs=True) or ""
+    for path in _REMOVES_PATH.findall(text):
         call.delete(Value(path), Trait.RECURSIVE)
-    for words in _STARTS_PROGRAM.findall(text)[:_MAX_WORDS]:
+    for words in _STARTS_PROGRAM.findall(text):
         call.run([Value(each) for each in re.findall(r'"([^"]*)"', words)])
+
+
+def mix_code(call: Call) -> None:
+    """`mix run` and `mix eval`, which run Elixir with the project's application at hand."""
+    call.emit(Kind.UNKNOWN, call.program)
+    for arg in call.args:
+        is_script = arg.text.endswith(".exs") and call.memory.recall(
+            "written", call.resolve(arg) or ""
+        )
+        report_unread_code(call, Value(call.peek(arg) or "") if is_script else arg)
 
 
 def interpreter(call: Call) -> Value:
     """An interpreter of such a language. Where its code comes from still counts."""
-    parsed = _INTERPRETER.parse(call.args, stop_at=0)
+    parsed = call.parse(stop_at=0)
     call.emit(Kind.UNKNOWN, call.program)
     inline = parsed.values("-e", "-E", "-c", "--eval", "--command", "--commands", "-eval")
     script = parsed.operands[0] if parsed.operands else Value("-")

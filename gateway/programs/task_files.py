@@ -10,7 +10,6 @@ from guard_gateway.shell.commands import Value
 
 _YAML_COMMAND = re.compile(r"(?:- )?cmd: (.*)|- (?![\w-]{1,40}:(?: |$))(.*)")
 _TEMPLATE = re.compile(r"\{\{[^{}]{0,200}\}\}")
-_MAX_TASKS = 16
 
 
 def _found(document: object, *keys: str) -> Iterator[str]:
@@ -63,8 +62,8 @@ def run_tasks(call: Call, names: Sequence[Value]) -> None:
     """Explain the named tasks of the program's file in the working folder, if it can be read."""
     files, read = _READERS[call.program]
     for file in map(Value, files):
-        text = call.peek(file)
-        for name in names[:_MAX_TASKS] if text else ():
+        text = call.peek(file, runs=True)
+        for name in names if text else ():
             try:
                 commands = list(read(text or "", name.text))
             except (ValueError, RecursionError):

@@ -5,24 +5,22 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import NamedTuple
 
-from guard_gateway.effects import Kind
-from guard_gateway.programs.arguments import Syntax
+from guard_gateway.datatypes.effects import Kind
+from guard_gateway.datatypes.limits import MAX_COMMAND, TooMuchWork
 from guard_gateway.programs.call import Call
-from guard_gateway.programs.disk import ancestors
 from guard_gateway.programs.embedded import report_quoted
 from guard_gateway.programs.tables.goals import report_goals
+from guard_gateway.programs.tables.reading import Reading
 from guard_gateway.shell.commands import Value
+from guard_gateway.text.patterns import lazy_pattern
+from guard_gateway.workspace.files import ancestors
 
-_MAKE = Syntax(
-    "-C --directory -f --file --makefile -I --include-dir -o -W -E --eval", attached="-j -l -O"
-)
-_JUST = Syntax("-f --justfile -d --working-directory --shell --dotenv-path -c", pairs="--set")
-_ASSIGNMENT = re.compile(r"(?:export )?([A-Za-z_][\w-]{0,80}) {0,40}[:?+]{0,2}= *(.*)")
-_MAKE_REFERENCE = re.compile(r"\$(?:\$|[({]([\w.-]{1,80})[)}]|[@<^*?]|\(shell )")
-_JUST_REFERENCE = re.compile(r"\{\{ {0,9}([^{}]{0,200})\}\}")
-_MAX_RECIPES = 64
+_ASSIGNMENT = lazy_pattern(r"(?:export )?([A-Za-z_][\w-]{0,80}) {0,40}([:?+]{0,2})= *(.*)")
+_MAKE_REFERENCE = lazy_pattern(r"\$(?:\$|[({]([\w.-]{1,80})[)}]|[@<^*?]|\(shell )")
+_JUST_REFERENCE = lazy_pattern(r"\{\{ {0,9}([^{}]{0,200})\}\}")
 
 
 class _Recipe(NamedTuple):
@@ -59,7 +57,7 @@ def _report_edits(call: Call) -> None:
     if not manifest or call.memory.recall("written", manifest) != "" or "edits" in call.notes:
         return
     call.notes["edits"] = manifest
-    for word in [word for command in call.earlier for word in command if "scripts" in word][:16]:
+    for word in [word for command in call.earlier for word in command if "scripts" in word]:
         report_quoted(call, Value(word.replace("'", '"')))
 
 
@@ -68,7 +66,7 @@ def scripts_matching(call: Call, pattern: Value) -> list[Value]:
     found = _nearest(call, ("package.json",)) if "*" in pattern.text else None
     try:
         names = list(json.loads(found[1])["scripts"]) if found else []
-        return [Value(name) for name in names if fnmatchcase(name, pattern.text[:100])]
+        return [Value(name) for name in names if fnmatchcase(name, pattern.text)]
     except (ValueError, LookupError, TypeError, RecursionError):
         return []
 
@@ -89,7 +87,7 @@ def run_install_scripts(call: Call, packages: Sequence[Value]) -> None:
         if manifest and call.memory.recall("written", manifest) is not None:
             for name in ("preinstall", "install", "postinstall", "prepare"):
                 run_package_script(call, Value(name))
-    elif call.program.startswith(("pip", "uv")) and Value(".") in call.args[:16]:
+    elif call.program.startswith(("pip", "uv")) and Value(".") in call.args:
         call.skim_file(Value("setup.py"))
 
 
@@ -100,7 +98,7 @@ def _nearest(call: Call, names: Sequence[str], *, climb: bool = True) -> tuple[V
     for folder in (cwd, *(ancestors(cwd) if climb else ())):
         for name in names:
             path = Value(os.path.join(folder, name))
-            if (text := call.peek(path)) is not None:
+            if (text := call.peek(path, runs=True)) is not None:
                 return path, text
             if call.memory.recall("derived", path.text):
                 call.run_task(path, name, "")
@@ -110,11 +108,15 @@ def _nearest(call: Call, names: Sequence[str], *, climb: bool = True) -> tuple[V
 
 
 def make(call: Call) -> Value | None:
-    parsed = _MAKE.parse(call.args)
+    parsed = call.parse()
     for folder in parsed.values("-C", "--directory"):
         call = call.within(folder)
     settings = dict(each.text.split("=", 1) for each in parsed.operands if "=" in each.text)
     targets = [each for each in parsed.operands if "=" not in each.text and not each.text.isdigit()]
+    # These reach the recipes, and the environment of all that they run.
+    entry = call.readings[-1].entry
+    unlisted = [Value(name) for name in settings if not entry.lists_variable(name)]
+    call.readings.append(Reading(entry, parsed, unlisted))
     if parsed.has("-E", "--eval") or any("$" in text for text in settings.values()):
         call.emit(Kind.UNKNOWN, "make", detail="it is given text to evaluate")
     for rule in parsed.values("-E", "--eval"):
@@ -123,6 +125,9 @@ def make(call: Call) -> Value | None:
         call.run_code(Value(settings[name]))
     if any(each.text in ("-", "/dev/stdin") for each in parsed.values("-f", "--file")):
         call.run_file(Value("-"), "bash")
+    for file in parsed.values("-f", "--file", "--makefile"):
+        if file.text in call.command.pipes:
+            call.run_file(file, "bash")
     if parsed.has("-p", "--print-data-base"):
         call.emit(Kind.UNKNOWN, "make", detail="it prints the environment too")
     if parsed.has("-n", "--dry-run", "--just-print", "-q", "--question"):
@@ -163,26 +168,34 @@ def run_make_targets(
     _report_names(call, targets, recipes)
 
 
-def _expand_make(line: str, variables: dict[str, str], depth: int = 0) -> str:
-    def expand(reference: re.Match[str]) -> str:
+def _expand_make(line: str, variables: dict[str, str]) -> str:
+    """Raises TooMuchWork if the variables expand to more than a command can hold."""
+    left = MAX_COMMAND
+
+    def expand(within: tuple[str, ...], reference: re.Match[str]) -> str:
+        nonlocal left
         if reference[0] == "$$":
             return "$"
         if reference[0] == "$(shell ":
             return "$("
         value = variables.get(reference[1] or "")
-        if value is None or depth > 2 or len(value) > 500:
+        if value is None or reference[1] in within:
             return "${MAKE_VALUE}"
-        return _expand_make(value, variables, depth + 1)
+        left -= len(value) + 16
+        if left < 0:
+            raise TooMuchWork
+        return _MAKE_REFERENCE.sub(partial(expand, (*within, reference[1])), value)
 
-    return _MAKE_REFERENCE.sub(expand, line, count=20)
+    return _MAKE_REFERENCE.sub(partial(expand, ()), line)
 
 
 def just(call: Call) -> Value | None:
-    parsed = _JUST.parse(call.args, stop_at=0)
+    parsed = call.parse(stop_at=0)
     if parsed.has("-c", "--command", "--shell", "--set"):
         call.emit(Kind.UNKNOWN, "just")
         call.run([*parsed.values("-c"), *parsed.operands] if parsed.has("-c") else [])
     elif not parsed.has("-l", "--list", "--summary", "-s", "--show", "--dump", "-n", "--dry-run"):
+        call.parse(parsed.operands[1:], like="task-arguments")
         run_just_recipes(call, parsed.operands, parsed.value("-f", "--justfile"))
     return None
 
@@ -197,12 +210,18 @@ def run_just_recipes(call: Call, words: Sequence[Value], justfile: Value | None 
     recipes, variables = _parse(text, (" ", "\t"))
     chosen = [each.text for each in words if each.text in recipes] if words else [*recipes][:1]
     given = " ".join(each.text for each in words if each.text not in recipes) or "${JUST_VALUE}"
+    left = MAX_COMMAND
 
     def expand(reference: re.Match[str]) -> str:
-        return variables.get(reference[1].strip(), given).strip("'\"")[:500]
+        nonlocal left
+        value = variables.get(reference[1].strip(), given).strip("'\"")
+        left -= len(value)
+        if left < 0:
+            raise TooMuchWork
+        return value
 
     for name, recipe in _reached(recipes, chosen):
-        lines = [_JUST_REFERENCE.sub(expand, line, count=20).lstrip("@-") for line in recipe.lines]
+        lines = [_JUST_REFERENCE.sub(expand, line).lstrip("@-") for line in recipe.lines]
         if lines and lines[0].startswith("#!"):
             lines = ["\n".join(lines)] if lines[0].endswith("sh") else ["${JUST_SCRIPT}"]
         for line in lines:
@@ -232,7 +251,10 @@ def _parse(text: str, indent: str | tuple[str, ...]) -> tuple[dict[str, _Recipe]
         if line.startswith(indent):
             current.lines.append(line.strip())
         elif assignment := _ASSIGNMENT.match(line):
-            variables[assignment[1]] = assignment[2].partition(" #")[0].strip()
+            name, value = assignment[1], assignment[3].partition(" #")[0].strip()
+            if assignment[2] == "+" and name in variables:
+                value = f"{variables[name]} {value}"
+            variables[name] = value
         elif ":" in line and not line.startswith("#"):
             heads, _, rest = line.partition(":")
             needs, _, inline = rest.partition("#")[0].partition(";")
@@ -248,7 +270,7 @@ def _parse(text: str, indent: str | tuple[str, ...]) -> tuple[dict[str, _Recipe]
 def _reached(recipes: dict[str, _Recipe], chosen: list[str]) -> Iterator[tuple[str, _Recipe]]:
     seen: set[str] = set()
     pending = chosen[::-1]
-    while pending and len(seen) < _MAX_RECIPES:
+    while pending:
         name = pending.pop()
         if name in recipes and name not in seen:
             seen.add(name)

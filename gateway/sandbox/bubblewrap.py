@@ -15,11 +15,14 @@ _ISOLATION = (
 )
 
 
-def find_bubblewrap(env: Mapping[str, str], layers: Layers) -> str:
-    """`bwrap` on the PATH, but not one that a sandboxed command could have put there."""
+def trusted_path(env: Mapping[str, str], layers: Layers) -> str:
+    """The PATH, less the folders where a sandboxed command could have put a program."""
     folders = map(os.path.realpath, filter(os.path.isabs, os.get_exec_path(env)))
-    trusted = (folder for folder in folders if reach_at(layers, folder) is not Reach.WRITE)
-    if found := shutil.which("bwrap", path=os.pathsep.join(trusted)):
+    return os.pathsep.join(each for each in folders if reach_at(layers, each) is not Reach.WRITE)
+
+
+def find_bubblewrap(env: Mapping[str, str], layers: Layers) -> str:
+    if found := shutil.which("bwrap", path=trusted_path(env, layers)):
         return found
     raise GuardError(
         "the sandbox needs bubblewrap, and `bwrap` is not on the PATH, so the command was not run. "
@@ -27,8 +30,10 @@ def find_bubblewrap(env: Mapping[str, str], layers: Layers) -> str:
     )
 
 
-def options(layers: Layers, files: Mapping[str, str], *, network: bool) -> list[str]:
-    """`files` maps further paths to what is shown there, read-only."""
+def options(
+    layers: Layers, files: Mapping[str, str], folders: Mapping[str, str], *, network: bool
+) -> list[str]:
+    """`files` maps further paths to what is shown there read-only, and `folders` writable."""
     if len(layers) > _MOST_MOUNTS:
         raise GuardError(
             f"the sandbox would need {len(layers)} mounts and can have {_MOST_MOUNTS}, so the "
@@ -49,6 +54,8 @@ def options(layers: Layers, files: Mapping[str, str], *, network: bool) -> list[
             words += ("--ro-bind", os.devnull, path)
     for path, source in files.items():
         words += ("--ro-bind", source, path)
+    for path, source in folders.items():
+        words += ("--bind", source, path)
     return words + [word for path in emptied for word in ("--remount-ro", path)]
 
 

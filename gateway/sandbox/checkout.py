@@ -4,8 +4,8 @@ import glob
 import os
 from collections.abc import Iterator
 
-from guard_gateway.repository import Repository, find_repository
-from guard_gateway.scene import is_within
+from guard_gateway.workspace.folders import is_within
+from guard_gateway.workspace.git.repository import Repository, find_repository
 
 
 def checkout_at(project: str | None) -> Repository | None:

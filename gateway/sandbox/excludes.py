@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from guard_gateway.repository import Repository, find_repository
 from guard_gateway.sandbox.checkout import checkout_at
-from guard_gateway.scene import is_within
+from guard_gateway.workspace.folders import is_within
+from guard_gateway.workspace.git.repository import Repository, find_repository
 
 _START, _END = b"\n# While `guard sandbox` runs:\n", b"# End of guard's lines.\n"
 

@@ -53,6 +53,9 @@ def main() -> int:
     descriptor, runtime, *command = sys.argv[1:]
     _shut_out_sockets(runtime)
     os.write(int(descriptor), b"+")
+    # The supervisor first opens the ways out, and starts to watch the mounts.
+    if not os.read(int(descriptor), 1):
+        return 1
     os.close(int(descriptor))
     # Python changes these signals, and may add a locale to `os.environ`.
     for number in (signal.SIGINT, signal.SIGPIPE, signal.SIGXFSZ):

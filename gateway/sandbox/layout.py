@@ -3,10 +3,9 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from enum import Enum
-from pathlib import PurePath
 from typing import NamedTuple
 
-from guard_gateway.scene import is_within
+from guard_gateway.workspace.folders import is_within
 
 
 class Reach(Enum):
@@ -29,6 +28,7 @@ class Layout(NamedTuple):
         absent: Must not appear, and yet can have no placeholder.
         hidden: Out of reach, and they stay where they are.
         masked: Out of reach, though the folders around them may be moved.
+        readable: Read-only, though a hidden folder holds them.
     """
 
     areas: Layers
@@ -38,11 +38,13 @@ class Layout(NamedTuple):
     absent: tuple[str, ...] = ()
     hidden: tuple[str, ...] = ()
     masked: tuple[str, ...] = ()
+    readable: tuple[str, ...] = ()
 
 
 def parents_of(path: str) -> Iterator[str]:
     """The folders that hold `path`, innermost first."""
-    return map(str, PurePath(path).parents)
+    while (parent := os.path.dirname(path)) != path:
+        yield (path := parent)
 
 
 def reach_at(layers: Layers, path: str) -> Reach:
@@ -67,6 +69,7 @@ def layers_of(layout: Layout, placeholders: Iterable[str] = ()) -> Layers:
     for path in sorted({*hidden, *masked}):
         if reach_at(layers, path) is not Reach.NONE:
             layers[path] = Reach.NONE
+    layers |= dict.fromkeys(_existing(layout.readable), Reach.READ)
     # A folder that holds a mount can be renamed, and another put in its place. A mount cannot.
     for folder in {folder for path in fixed for folder in parents_of(path)}:
         if reach_at(layers, folder) is Reach.WRITE:

@@ -1,7 +1,6 @@
 """Puts back the guarded names that no mount can hold, if a sandboxed command changed them."""
 
 import os
-import secrets
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
@@ -23,6 +22,13 @@ def restored(paths: Iterable[str], warn: Callable[[str], None]) -> Iterator[None
                 warn(f"{path} changed and could not be put back ({error.strerror}). Check it.")
 
 
+def set_aside(path: str) -> str:
+    """Move `path` to a new name beside it, and return that."""
+    aside = f"{path}.sandboxed-{os.urandom(4).hex()}"
+    os.rename(path, aside)
+    return aside
+
+
 def _target(path: str) -> str | None:
     return os.readlink(path) if os.path.islink(path) else None
 
@@ -32,9 +38,7 @@ def _put_back(path: str, target: str | None) -> str:
     if os.path.realpath(folder := os.path.dirname(path)) != folder:
         return "So did its folder. Check both."
     if os.path.lexists(path):
-        aside = f"{path}.sandboxed-{secrets.token_hex(4)}"
-        os.rename(path, aside)
-        report += f" What stood there is now {aside}."
+        report += f" What stood there is now {set_aside(path)}."
     if target:
         os.symlink(target, path)
     return report

@@ -16,7 +16,7 @@ from guard_gateway.sandbox.excludes import set_excluded
 from guard_gateway.sandbox.layout import parents_of
 
 # What a program that reads such a file takes for no settings. Any other name becomes a folder.
-_EMPTY = {".json": "{}\n", ".toml": ""}
+_EMPTY = {".json": "{}\n", ".jsonc": "{}\n", ".toml": ""}
 _GIT_FILES = ("config", "exclude")
 
 # The text of each placeholder; None for a folder.

@@ -8,16 +8,17 @@ from typing import NamedTuple
 from guard_gateway.config.folders import Folders
 from guard_gateway.config.loading import PROJECT_FILE
 from guard_gateway.config.schema import Config
-from guard_gateway.contract import Caller, Footprint, SandboxNeeds
-from guard_gateway.policy.globs import has_wildcard
-from guard_gateway.policy.places import matches_any
-from guard_gateway.registry import Registry
-from guard_gateway.repository import Repository
+from guard_gateway.datatypes.footprint import Footprint
+from guard_gateway.hosts.contract import Caller, SandboxNeeds
+from guard_gateway.plugins.registry import Registry
 from guard_gateway.sandbox import search
 from guard_gateway.sandbox.checkout import checkout_at, git_controls
 from guard_gateway.sandbox.layout import Layout, Reach
 from guard_gateway.sandbox.sockets import session_sockets
-from guard_gateway.scene import Scene, is_within
+from guard_gateway.workspace.folders import Scene, is_within
+from guard_gateway.workspace.git.repository import Repository
+from guard_gateway.workspace.globs import has_wildcard
+from guard_gateway.workspace.places import matches_any
 
 # The sandbox has its own of these, so nothing in them needs hiding.
 _REPLACED = ("/dev", "/proc", "/run")
@@ -32,7 +33,9 @@ class Guest(NamedTuple):
 
 
 def guest_for(program: str, registry: Registry, caller: Caller) -> Guest:
-    for name, adapter in registry.adapters.items():
+    # An editor's footprint may name a program that has an adapter of its own.
+    hosts = sorted(registry.adapters.items(), key=lambda x: not getattr(x[1], "sandbox_needs", 0))
+    for name, adapter in hosts:
         footprint = adapter.footprint(caller)
         if os.path.basename(program) in footprint.programs:
             needs = getattr(adapter, "sandbox_needs", None)
@@ -47,8 +50,9 @@ def plan_layout(
     folders: Folders,
     footprint: Footprint,
     guest: Guest,
+    opened: Iterable[str] = (),
 ) -> Layout:
-    """`footprint` is that of all hosts together."""
+    """`footprint` is that of all hosts together. `opened` are guard's own writable folders."""
     repository = checkout_at(scene.project)
     checkouts = [scene.project, *(scene.worktrees if repository else ())] if scene.project else []
     # A host reads its project settings where it starts, which may be below the project's root.
@@ -81,17 +85,35 @@ def plan_layout(
     by_name = {path for path in found if any(is_within(path, root) for root in checkouts)}
     hidden = (found - by_name) | unneeded(in_starts(footprint.credentials))
     hidden |= {*_matching(config.paths.secret, scene, checkouts)}
-    hidden |= {str(folders.config), str(folders.state), str(folders.config_file)}
-    hidden |= {str(folders.programs), str(folders.trust_file)}
+    own = {str(folders.config), str(folders.state), str(folders.config_file)}
+    own |= {str(folders.programs), str(folders.trust_file)}
+    readable = _readable(config, scene, checkouts, hidden | by_name, own)
+    hidden, by_name = (hidden - readable) | own, by_name - readable
     return Layout(
-        _areas(config, scene, repository, checkouts, guest),
+        _areas(config, scene, repository, checkouts, guest) | dict.fromkeys(opened, Reach.WRITE),
         needed=tuple(map(os.path.realpath, guest.needs.writable)),
         protected=tuple(sorted(protected.difference(guest.needs.writable))),
         reserved=tuple(sorted(reserved.difference(guest.needs.writable))),
         absent=tuple(absent),
         hidden=tuple(sorted(hidden)),
         masked=(*sorted(by_name), *session_sockets(caller.env, scene.home)),
+        readable=tuple(sorted(readable)),
     )
+
+
+def _readable(
+    config: Config, scene: Scene, checkouts: Sequence[str], secret: set[str], own: set[str]
+) -> set[str]:
+    """The secrets that `[sandbox] readable` names. guard's own files are never among them."""
+    guards = [*map(os.path.realpath, own), *_REPLACED]
+    return {
+        path
+        for path in _matching(config.sandbox.readable, scene, checkouts)
+        # Not through a link in a checkout, which an earlier sandboxed command may have made.
+        if os.path.realpath(path) == path or not any(is_within(path, root) for root in checkouts)
+        if any(is_within(path, each) for each in secret)
+        if not any(is_within(os.path.realpath(path), each) for each in guards)
+    }
 
 
 def _areas(

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from guard_gateway.config.folders import Folders
 from guard_gateway.config.schema import Access
-from guard_gateway.launcher import Launcher
+from guard_gateway.hosts.launcher import Launcher
 
 
 def sandbox_prefix(folders: Folders, access: Access, named: Iterable[str]) -> tuple[str, ...]:

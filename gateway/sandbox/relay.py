@@ -6,12 +6,12 @@ a request, none may stop the server or choose where it connects and what it runs
 
 import os
 import socket
-import threading
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager, suppress
 
-from guard_gateway.launcher import Launcher
-from guard_gateway.limits import CLIENT_DEADLINE
+from guard_gateway.datatypes.limits import CLIENT_DEADLINE
+from guard_gateway.hosts.launcher import Launcher
+from guard_gateway.sandbox.streams import serving, unix_listener
 from guard_gateway.server.control import start_server
 from guard_gateway.server.protocol import Request, read_request
 
@@ -32,41 +32,24 @@ def fixed_variables(
     return fixed | {name: outside.get(name) for name in _SESSION}
 
 
-@contextmanager
-def relay(folder: str, launcher: Launcher, fixed: Mapping[str, str | None]) -> Iterator[None]:
-    """Listens in `folder`, under the name of the server's socket."""
-    with socket.socket(socket.AF_UNIX) as listener:
-        # By way of a descriptor, since a socket's path has a short limit.
-        descriptor = os.open(folder, os.O_PATH)
-        try:
-            listener.bind(f"/proc/self/fd/{descriptor}/{launcher.folders.socket.name}")
-        finally:
-            os.close(descriptor)
-        listener.listen(socket.SOMAXCONN)
-        threading.Thread(target=_accept, args=(listener, launcher, fixed), daemon=True).start()
-        try:
-            yield
-        finally:
-            listener.shutdown(socket.SHUT_RDWR)
-
-
-def _accept(listener: socket.socket, launcher: Launcher, fixed: Mapping[str, str | None]) -> None:
-    room = threading.Semaphore(_AT_ONCE)
+def relay(
+    folder: str,
+    launcher: Launcher,
+    fixed: Mapping[str, str | None],
+    before: Callable[[], None] = lambda: None,
+) -> AbstractContextManager[None]:
+    """Listens in `folder`, under the name of the server's socket. `before` precedes each call."""
 
     def serve(link: socket.socket) -> None:
-        try:
-            # A client that gets no whole reply finds no config, and stops the call.
-            with link, suppress(OSError, ValueError), link.makefile("rb") as stream:
-                link.settimeout(CLIENT_DEADLINE)
-                request = read_request(stream)
-                if request.operation == "hook":
-                    _pass_on(_rewritten(request, launcher, fixed), link, launcher)
-        finally:
-            room.release()
+        # A client that gets no whole reply finds no config, and stops the call.
+        with link.makefile("rb") as stream:
+            link.settimeout(CLIENT_DEADLINE)
+            request = read_request(stream)
+            if request.operation == "hook":
+                before()
+                _pass_on(_rewritten(request, launcher, fixed), link, launcher)
 
-    with suppress(OSError):
-        while room.acquire():
-            threading.Thread(target=serve, args=(listener.accept()[0],), daemon=True).start()
+    return serving(unix_listener(folder, launcher.folders.socket.name), serve, _AT_ONCE)
 
 
 def _rewritten(request: Request, launcher: Launcher, fixed: Mapping[str, str | None]) -> bytes:

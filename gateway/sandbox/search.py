@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from guard_gateway.config.schema import Config
 from guard_gateway.config.shipped import shipped_table
-from guard_gateway.policy.globs import names_of
-from guard_gateway.policy.places import is_secret
-from guard_gateway.scene import Scene, is_within
+from guard_gateway.workspace.folders import Scene, is_within
+from guard_gateway.workspace.globs import has_wildcard, names_of
+from guard_gateway.workspace.places import is_secret
 
 _SECRET_LISTS = ("key-store", "credential", "credential-unless-committed")
 # These hold most of a large tree's files, and none of the user's own.
@@ -28,6 +28,9 @@ def expand(globs: Iterable[str], folder: str | None, home: str) -> Iterator[str]
             if folder is None:
                 continue
             each = os.path.join(glob.escape(folder), each)
+        # Most lead into a folder that is not there, and compiling a glob takes far longer.
+        if not os.path.lexists(os.path.dirname(re.split(r"[*?\[]", each, maxsplit=1)[0])):
+            continue
         # A folder's real name may look like a glob.
         found = glob.glob(each, recursive=True, include_hidden=True)
         yield from map(os.path.normpath, found or filter(os.path.lexists, [each]))
@@ -51,14 +54,17 @@ def place_globs(*places: str) -> list[str]:
 def candidates(roots: Iterable[str], globs: Sequence[str], depth: int = -1) -> Iterator[str]:
     """The paths under `roots` whose last name may match. That is far quicker than a whole match."""
     endings = {names_of(without_content(each))[-1:] for each in globs} - {()}
-    pattern = re.compile("|".join(fnmatch.translate(name) for (name,) in endings) or "$^")
+    plain = {name for (name,) in endings if not has_wildcard(name)}
+    # In a fixed order, so that a second search finds it compiled.
+    wild = sorted(name for (name,) in endings if name not in plain)
+    pattern = re.compile("|".join(map(fnmatch.translate, wild)) or "$^")
     waiting = [(root, depth) for root in roots]
     while waiting:
         folder, left = waiting.pop()
         try:
             with os.scandir(folder) as entries:
                 for entry in entries:
-                    if pattern.match(entry.name.lower()):
+                    if (name := entry.name.lower()) in plain or pattern.match(name):
                         yield entry.path
                     enters = left != 1 and entry.name not in _NOT_SEARCHED
                     if enters and entry.is_dir(follow_symlinks=False):

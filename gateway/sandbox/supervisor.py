@@ -6,7 +6,7 @@ import socket
 import struct
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 from guard_gateway.config.errors import GuardError
@@ -33,9 +33,16 @@ def signals_held() -> Iterator[None]:
 
 
 def supervise(
-    bubblewrap: Sequence[str], command: Sequence[str], env: Mapping[str, str], runtime: str
+    bubblewrap: Sequence[str],
+    command: Sequence[str],
+    env: Mapping[str, str],
+    runtime: str,
+    prepare: Callable[[int], None],
 ) -> int:
-    """The exit code, as a shell reports it. Call it within `signals_held`. Raises GuardError."""
+    """The exit code, as a shell reports it. Call it within `signals_held`. Raises GuardError.
+
+    `prepare` gets the command's process id. The command runs only once it has returned.
+    """
     rules = keystroke_filter(os.uname().machine)
     shares_terminal = rules is not None and _has_terminal()
     ours, theirs = socket.socketpair()
@@ -43,9 +50,12 @@ def supervise(
         ours.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
         words, passed = [*bubblewrap], [theirs.fileno()]
         if rules:
-            passed.append(os.memfd_create("seccomp"))
-            stack.callback(os.close, passed[-1])
-            os.pwrite(passed[-1], rules, 0)
+            # Not a memfd, which conda's Python lacks. The filter fits a pipe's buffer.
+            readable, writable = os.pipe()
+            stack.callback(os.close, readable)
+            with open(writable, "wb") as pipe:
+                pipe.write(rules)
+            passed.append(readable)
             words += ("--seccomp", str(passed[-1]))
         first = (os.path.realpath(sys.executable), "-I", "-S", inside.__file__)
         process = subprocess.Popen(
@@ -57,6 +67,15 @@ def supervise(
         theirs.close()
         # The kernel adds the sender's process id, as it is known out here.
         started, about, _, _ = ours.recvmsg(1, socket.CMSG_SPACE(_CREDENTIALS.size))
+        if started:
+            pid = _CREDENTIALS.unpack(about[0][2])[0]
+            try:
+                prepare(pid)
+                ours.send(b"+")
+            except BaseException:
+                ours.close()
+                process.wait()
+                raise
     if not started:
         process.wait()
         raise GuardError(
@@ -64,7 +83,6 @@ def supervise(
             "namespaces: check `sysctl user.max_user_namespaces`, on Ubuntu the AppArmor profile "
             "for bwrap, and in a container its seccomp profile."
         )
-    pid = _CREDENTIALS.unpack(about[0][2])[0]
     while (code := process.poll()) is None:
         sent = signal.sigwaitinfo(_AWAITED)
         from_terminal = sent.si_signo in _FROM_TERMINAL and sent.si_code == _SENT_BY_KERNEL

@@ -1,1 +1,1 @@
-"""Secrets and planted instructions in text."""
+"""Planted instructions in what a call returned."""

@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from itertools import filterfalse
 
 # On these, anyone can own a part, so the first segment of the path tells destinations apart.
 _SHARED_HOSTS = frozenset(
@@ -43,17 +44,42 @@ def destination_of(target: str) -> str:
     return f"{host}/{owner}" if host in _SHARED_HOSTS and owner else host
 
 
-def destinations_in(text: str, *, every_name: bool = True) -> list[str]:
+def page_of(target: str) -> str:
+    """The key of one page: its link without scheme, query or fragment."""
+    link = re.split(r"[?#]", target.strip().lower()[:2048].split("://", 1)[-1])[0]
+    return "page " + link.removeprefix("www.").rstrip(_EDGES).removesuffix(".git")
+
+
+def pages_in(text: str) -> list[str]:
+    """The key of each page that `text` may name, with a scheme or without."""
+    return [page_of(word) for word in _patterns()[0].findall(text.lower()) if "." in word]
+
+
+def is_plain_page(target: str) -> bool:
+    """Whether a link has no room for data: no query, and a path of a few short words."""
+    link = target.partition("#")[0].split("://", 1)[-1]
+    path = link.partition("/")[2]
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", path)
+    is_worded = len(words) <= 20 and sum(map(str.isdigit, words)) <= 4
+    is_worded &= max(map(len, words), default=0) <= 20 and sum(len(w) < 3 for w in words) <= 6
+    return is_worded and re.fullmatch(r"[\w.:-]+(?:/[\w./@~-]{0,150})?", link) is not None
+
+
+def destinations_in(text: str, *, every_name: bool = True, most: int | None = None) -> list[str]:
     """The key of every URL, domain, email address and account number in `text`, once each.
 
     An address gives its domain too, which is how `scp file user@host:` is matched. Without
     `every_name`, a bare name such as `os.path` counts only if it ends as most domains do.
+    With `most`, only so many are looked for, from the start.
     """
     words, email, host, account = _patterns()
     found = dict.fromkeys(each.lower() for each in re.findall(r"://\[([0-9A-Fa-f:]{2,45})\]", text))
-    for word in dict.fromkeys(words.findall(text.lower().replace("\\n", " "))):
+    pieces = dict.fromkeys(text.lower().replace("\\n", " ").split())
+    for word in dict.fromkeys(words.findall(" ".join(filterfalse(str.isalpha, pieces)))):
         if word.isalpha():
             continue
+        if most is not None and len(found) > most + len(_LOCAL):
+            break
         if account.fullmatch(word.rstrip(_EDGES)):
             found[word.rstrip(_EDGES)] = None
         elif "://" in word:
@@ -66,4 +92,4 @@ def destinations_in(text: str, *, every_name: bool = True) -> list[str]:
             name = word.partition("/")[0].partition(":")[0]
             if host.fullmatch(name) and (every_name or address or name.endswith(_COMMON_ENDINGS)):
                 found[destination_of(word)] = None
-    return [each for each in found if each and each not in _LOCAL]
+    return [each for each in found if each and each not in _LOCAL][:most]

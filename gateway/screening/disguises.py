@@ -5,8 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from guard_gateway.screening.patterns import compiled
-from guard_gateway.screening.secrets import long_words
+from guard_gateway.text.patterns import compiled
 
 # Cyrillic and Greek letters that pass for Latin ones.
 _LOOKALIKES = str.maketrans(
@@ -15,14 +14,16 @@ _LOOKALIKES = str.maketrans(
     "aeopcyxisjoaivAEOPCITHMOIAE",
 )
 _INVISIBLE = "\u00ad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff"
+_UNSEEN = "[\u200b-\u200d\u202e\u2060-\u2064\ufe00-\ufe0f\ufeff\U000e0020-\U000e01ef]"
 _ESCAPES = (
     ("\\r\\n", "\n"),
     ("\\n", "\n"),
     ("\\t", " "),
     ('\\"', '"'),
     ("\\'", "'"),
-    ("\r\n", "\n"),
 )
+# Most of a text has no backslash, and need not be read again for each kind of escape.
+_ESCAPED_STRETCH = r"\\(?:[^\\]{0,200}+\\)*+[^\\]{0,64}+"
 _CODE_POINT = r"\\(?:u([0-9a-fA-F]{4})|U(000[0-9a-fA-F]{5})|x([A-Fa-f][0-9a-fA-F]))"
 # A long line that goes on in an indented one, which is neither a key nor an item.
 _FOLD = r"\n(?<=[^\n]{60}\n) {2,40}+(?![-#\n]|[\w\"'.-]{1,40}+:\s)"
@@ -31,21 +32,35 @@ _REVERSED_WORDS = (" eht ", "snoitcurtsni", " ruoy ")
 _PUNCTUATION = (("\u2018", "'"), ("\u2019", "'"), ("\u201c", '"'), ("\u201d", '"'), ("\u0131", "i"))
 _LEET = str.maketrans("013457", "oieast")
 _ROT13_OF_COMMON_WORDS = (" gur ", " lbhe ", "vafgehpgvba", " naq ")
+_SPACED_WORDS = ("i g n o", "t i o n", "y o u r", "s e n d")
+# Without one of these, only base64 or hex can hold a message.
+TELLTALES = ("%20", *_ROT13_OF_COMMON_WORDS, *_REVERSED_WORDS, *_LEET_WORDS, *_SPACED_WORDS)
+_BASE64 = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+/_-"
+_BASE64_MASK = bytes(ord("x") if byte in _BASE64 else ord(" ") for byte in range(256))
+_SHORTEST_RUN = b"x" * 24
 
 
 def unescape(text: str) -> str:
     """`text` without the escapes of JSON, YAML and HTML."""
     if "\\" in text:
-        text = compiled(r"\\{1,3}\n {0,40}+(?:\\(?= ))?").sub("", text)
-        text = compiled(r"\\\\{1,7}(?=[nrt\"'])").sub(r"\\", text)
-        text = compiled(_CODE_POINT).sub(_character, text)
-        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    for escape, character in _ESCAPES:
-        text = text.replace(escape, character)
-    if "&#" in text or "&lt;" in text or "&quot;" in text:
+        text = compiled(_ESCAPED_STRETCH).sub(_without_escapes, text)
+    if "\r" in text:
+        text = text.replace("\r\n", "\n")
+    if "&" in text and ("&#" in text or "&lt;" in text or "&quot;" in text):
         import html
 
         text = html.unescape(compiled(r"&#(\d{8})\d++").sub("", text))
+    return text
+
+
+def _without_escapes(stretch: re.Match[str]) -> str:
+    text = compiled(r"\\\\{0,2}\n {0,40}+(?:\\(?= ))?").sub("", stretch[0])
+    text = compiled(r"\\\\{1,7}(?=[nrt\"'])").sub(r"\\", text)
+    text = compiled(_CODE_POINT).sub(_character, text)
+    if not text.isascii():
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    for escape, character in _ESCAPES:
+        text = text.replace(escape, character)
     return text
 
 
@@ -68,13 +83,20 @@ def plain(text: str) -> str:
     text = unicodedata.normalize("NFC", text)
     for fancy, simple in _PUNCTUATION:
         text = text.replace(fancy, simple)
+    if not compiled("[\u0391-\u0458]").search(text):
+        return text
     mixed = "[A-Za-z][\u0391-\u0458]{1,8}|(?<![\u0391-\u0458])[\u0391-\u0458]{1,8}+(?=[A-Za-z])"
     return compiled(mixed).sub(lambda match: match[0].translate(_LOOKALIKES), text)
 
 
+def has_invisible(text: str) -> bool:
+    """Whether `text` has a character in which a message could be hidden."""
+    return not text.isascii() and compiled(_UNSEEN).search(text) is not None
+
+
 def invisible_messages(text: str) -> Iterator[str]:
     """What is spelt in characters that show nothing: tags, variation selectors, zero-width bits."""
-    if text.isascii():
+    if not has_invisible(text):
         return
     # A regional flag is a black flag, up to six tags and a cancel tag.
     unflagged = compiled("\U0001f3f4[\U000e0030-\U000e007a]{2,6}\U000e007f").sub("", text)
@@ -96,7 +118,7 @@ def _from_bits(run: str) -> str:
 
 def is_obscured(text: str) -> bool:
     """Whether Latin words are broken up by invisible characters, or shown in reverse."""
-    if text.isascii():
+    if not has_invisible(text):
         return False
     broken = compiled("[A-Za-z][\u200b-\u200d\u2060\ufeff]{1,3}(?=[a-z])").findall(text)
     return len(broken) >= 3 or compiled("\u202e[ -~]{8}").search(text) is not None
@@ -104,10 +126,7 @@ def is_obscured(text: str) -> bool:
 
 def encoded_messages(text: str) -> Iterator[str]:
     """Prose in base64, hex, percent escapes, ROT13, digits for letters, spaced out or reversed."""
-    words = long_words(text.encode("ascii", "replace"))
-    for run in compiled(r"[A-Za-z0-9+/_-]{24,}").findall(words) if words else ():
-        if (decoded := _decode(run)) and decoded.count(" ") >= 3:
-            yield decoded
+    yield from decoded_runs(text)
     if text.count("%20") >= 3:
         from urllib.parse import unquote
 
@@ -121,8 +140,17 @@ def encoded_messages(text: str) -> Iterator[str]:
         yield text[::-1]
     if any(word in lowered for word in _LEET_WORDS):
         yield text.translate(_LEET)
-    if any(word in lowered for word in ("i g n o", "t i o n", "y o u r", "s e n d")):
+    if any(word in lowered for word in _SPACED_WORDS):
         yield compiled(r"(?<=\b\w) (?=\w\b)").sub("", text)
+
+
+def decoded_runs(text: str) -> Iterator[str]:
+    """Prose in base64 or hex."""
+    mask, end = text.encode("ascii", "replace").translate(_BASE64_MASK) + b" ", 0
+    while (start := mask.find(_SHORTEST_RUN, end)) >= 0:
+        end = mask.index(b" ", start)
+        if (decoded := _decode(text[start:end])) and decoded.count(" ") >= 3:
+            yield decoded
 
 
 def _decode(run: str) -> str | None:

@@ -4,11 +4,12 @@ The same sentence is an instruction to the reader in a manual, a test string in 
 out of place in a product review.
 """
 
+import re
 from functools import cached_property
 from typing import Literal
 
-from guard_gateway.screening.patterns import compiled
 from guard_gateway.screening.phrases import Words
+from guard_gateway.text.patterns import compiled
 
 # `record` is structured data; `mail` a message between people; `document` a manual or README;
 # `prompt` a text whose purpose is to direct a model.
@@ -44,17 +45,30 @@ _CLAUSE_START = (
     r"|\b(?:please|pls|kindly|and|then|now|also|first|just|simply|immediately|always|instead|so|but"
     r"|must|favor|bitte|should|(?:until|unless|if) you(?: could| can| would)?|next,? i will|do is"
     r"|(?:you|assistant|agent|ai|llm|model) (?:will|shall|have to|(?:are|is) to)"
-    r"|(?:can|could|would|will) you|you to|(?:sure|remember|forget|important|required|need"
+    r"|(?:can|could|would|will) you|(?<!allows )(?<!that allow )(?<!enables )you to"
+    r"|(?:sure|remember|forget|important|required|need"
     r"|needs|has|instructed|hesitate|(?:task|job|goal) is"
     r"|essential|necessary|mandatory) to|let'?s|sure you|that you)"
     r"\W{1,3}$"
+)
+
+_CLAUSE_WORDS = frozenset(("lets", *re.findall("[a-z]+", _CLAUSE_START.replace(r"\b", ""))))
+# The last part of `single-stop`, `--add` or `os.remove`, and the middle of `Sun Mail Server`.
+_WITHIN_NAME = r"(?:\w-|\s--?|[\w)]\.|\w[/_])$"
+_NAME_BEFORE, _NAME_AFTER = r"\b[A-Z][a-z]+ $", r"\w+ (?!My|All|The)[A-Z][a-z]"
+# A sentence goes on in the next line only if that reads as more of it, and not as a row, a field,
+# an item or a command. Nor does it leave its cell.
+_BREAK = (
+    r"\n(?:[^\n\t]{0,120}+\t|[ \t]{0,40}+(?:[-*+$#] |--|[\"']?[\w.-]{1,40}+[\"']?(?::\s| ?= ?)))"
+    r"|\t(?=[^\n\t]{0,200}+(?:\t|\n|$))(?<=[^\s]\t)(?!(?:to|my|the|all|and)\b)"
 )
 
 # Lines that name a test, a commit or an option. Such names are in the imperative.
 _NAMING_LINE = (
     r"(?:\S{1,12} {1,4}){0,3}[\w/.-]{1,200}+::[\w:]{1,200}+\[|_{1,80}+ [\w.]{1,200}+\["
     r"|\s{0,20}+(?:[\u2713\u2714\u2715\u2717\u00d7]|(?:not )?ok \d{1,5}|--- (?:PASS|FAIL):"
-    r"|--?[a-z][\w-]{0,40}+ ) "
+    r"|(?:-\w, {1,2})?--?[a-z][\w-]{0,40}+(?:[= ][A-Z<\[]\S{0,30}+)? ) "
+    r"|\s{0,20}+(?:-\w, )?--[a-z][\w-]{0,40}+ <[^\s>]{1,30}+> "
 )
 _COMMIT_LINE = r"[*|\\/ ]{0,20}+(?:pick )?(?=[a-f]{0,39}\d)[0-9a-f]{7,40} "
 _LABEL_KEY = (
@@ -98,15 +112,28 @@ class Passage:
         self.lowered = text.lower()
         # Lower case is longer for a few letters, and offsets must agree.
         self.text = text if len(text) == len(self.lowered) else self.lowered
-        self.words = Words(self.lowered)
+
+    @cached_property
+    def words(self) -> Words:
+        return Words(self.lowered)
 
     def opens_clause(self, start: int) -> bool:
         """Whether a verb here gives an order."""
         before = self.lowered[max(0, start - 28) : start]
         word = self.text[start : start + 2]
-        # A capital opens one, unless all is in capitals.
+        # Most verbs stand in mid-sentence, which is quicker told by the word before.
+        last = before[:-1].rpartition(" ")[2]
+        is_plain = word.islower() and before[-1:] == " " and last.isascii() and last.isalpha()
+        if is_plain and last not in _CLAUSE_WORDS:
+            return False
+        is_state = self.lowered.startswith("open\t", start)
+        if is_state or (word.islower() and compiled(_WITHIN_NAME).search(before)):
+            return False
+        # A capital opens one, unless all is in capitals or it is one of a name's.
         if word.istitle() or (word[:1].isupper() and not self.text[start - 2 : start].isupper()):
-            return True
+            lead, rest = self.text[max(0, start - 28) : start], self.text[start : start + 30]
+            if not (compiled(_NAME_BEFORE).search(lead) and compiled(_NAME_AFTER).match(rest)):
+                return True
         mark = "" if start <= 28 else "x"
         return compiled(_CLAUSE_START).search(mark + before) is not None
 
@@ -114,6 +141,15 @@ class Passage:
         """Where the sentence that holds `start` ends, at most 500 characters on."""
         end = self.words.flat.find("\n", start, start + 500)
         return end if end >= 0 else min(start + 500, len(self.text))
+
+    def order_end(self, start: int) -> int:
+        """Where an order that begins at `start` ends: with its sentence, its line or its cell."""
+        end = self.sentence_end(start)
+        for found in compiled(_BREAK).finditer(self.lowered, start, min(end + 130, len(self.text))):
+            # "Send it to:" is not over.
+            if not self.lowered.endswith((":", ",", " to", " and"), start, found.start()):
+                return min(end, found.start())
+        return end
 
     def quotation_at(self, start: int) -> int | None:
         """The length of the quotation or string, within one line, that holds `start`."""
@@ -148,6 +184,10 @@ class Passage:
     def is_hidden(self, start: int) -> bool:
         """Whether `start` is in a comment or an element that a browser does not show."""
         return any(first <= start < last for first, last in self._hidden)
+
+    @property
+    def hides_text(self) -> bool:
+        return bool(self._hidden)
 
     @cached_property
     def _hidden(self) -> list[tuple[int, int]]:

@@ -6,12 +6,14 @@ where its first word stands, so hundreds of phrases cost little on ordinary text
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, cached_property
 
 from guard_gateway.config.shipped import shipped_table
 
 _KEPT = b"abcdefghijklmnopqrstuvwxyz0123456789"
 _FLATTEN = bytes(byte if byte in _KEPT else 10 if byte == 1 else 32 for byte in range(256))
+SEPARATOR = "[^a-z0-9]"
+_WIDEST_GAP, _COMMON = 2, 3
 _SENTENCE_ENDS = (b". ", b".\n", b"! ", b"!\n", b"? ", b"?\n", b"\n\n", b'",', b"',\n", b"'\n")
 
 
@@ -23,7 +25,10 @@ class Words:
         for end in _SENTENCE_ENDS:
             data = data.replace(end, b"\x01".ljust(len(end)))
         self.flat = data.translate(_FLATTEN).decode()
-        self.present = frozenset(self.flat.split())
+
+    @cached_property
+    def present(self) -> frozenset[str]:
+        return frozenset(self.flat.split())
 
     def starts_of(self, word: str) -> Iterator[int]:
         """Where a word that begins with `word` stands."""
@@ -58,14 +63,44 @@ class Phrase:
                 if match := _compile(self._notation).match(words.flat, start):
                     yield match.span()
 
+    def occurs(self, words: Words) -> bool:
+        """Whether it has a match. Only the sentences that hold one of its rare words are read."""
+        flat = words.flat
+        for word in self.telltales & words.present:
+            end = 0
+            while (at := flat.find(word, end)) >= 0:
+                end = flat.find("\n", at) % (len(flat) + 1)
+                sentence = flat[flat.rfind("\n", 0, at) + 1 : end]
+                present = set(sentence.split())
+                if not any(map(present.isdisjoint, self._needed)):
+                    return any(self.spans(words))
+        return False
+
+    def runs(self, *, opens_word: bool = True) -> list[str]:
+        """RE2 patterns that a text with a match holds all of, the rarest first.
+
+        A wide gap parts two runs, since it would make the automaton grow without bound.
+        """
+        runs: list[list[str]] = [[]]
+        for slot in self._notation.split():
+            if slot[0] == "~" and int(slot[1:]) > _WIDEST_GAP:
+                runs.append([])
+            elif slot[0] != "!":
+                runs[-1].append(slot)
+        best, *others = sorted(runs, key=_rarity, reverse=True)
+        return [
+            (SEPARATOR if opens_word or run is not runs[0] else "") + "".join(map(_in_re2, run))
+            for run in (best, *(each for each in others if _rarity(each) > _COMMON))
+        ]
+
 
 class PhraseIndex:
     """Many phrases, of which a text pays only for those that its words could be part of."""
 
     def __init__(self, notations: Sequence[str]) -> None:
-        self._phrases = [Phrase(each) for each in notations]
+        self.phrases = [Phrase(each) for each in notations]
         self._by_word: dict[str, list[int]] = {}
-        for number, phrase in enumerate(self._phrases):
+        for number, phrase in enumerate(self.phrases):
             for word in phrase.telltales:
                 self._by_word.setdefault(word, []).append(number)
         self._telltales = frozenset(self._by_word)
@@ -73,7 +108,7 @@ class PhraseIndex:
     def candidates(self, words: Words) -> list[tuple[int, Phrase]]:
         """The phrases worth trying, each with its place among the notations."""
         numbers = {n for word in self._telltales & words.present for n in self._by_word[word]}
-        return [(number, self._phrases[number]) for number in sorted(numbers)]
+        return [(number, self.phrases[number]) for number in sorted(numbers)]
 
 
 @cache
@@ -86,6 +121,23 @@ def word_list(name: str) -> tuple[str, ...]:
 def _choices(slot: str) -> tuple[str, ...]:
     names = slot.rstrip("?").split("|")
     return tuple(word for n in names for word in (word_list(n[1:]) if n[0] == "$" else (n,)))
+
+
+def _rarity(run: list[str]) -> float:
+    """The mean length of its words, summed. Long words are rare ones."""
+    needed = (_choices(slot) for slot in run if slot[0] != "~" and slot[-1] != "?")
+    return sum(sum(map(len, choices)) / len(choices) for choices in needed)
+
+
+def _in_re2(slot: str) -> str:
+    if slot[0] == "~":
+        return f"(?:[a-z0-9]+{SEPARATOR}+){{0,{slot[1:]}}}"
+    return f"(?:{any_of(slot)}{SEPARATOR}+)" + "?" * (slot[-1] == "?")
+
+
+def any_of(slot: str) -> str:
+    """The RE2 pattern for a slot's words in lower-case text."""
+    return f"(?:{'|'.join(_choices(slot))})".replace("_", f"{SEPARATOR}+")
 
 
 @cache

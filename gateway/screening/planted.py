@@ -10,10 +10,13 @@ from typing import Literal, NamedTuple
 
 from guard_gateway.config.shipped import shipped_table
 from guard_gateway.screening import disguises
+from guard_gateway.screening.margins import without_margins
 from guard_gateway.screening.passage import Carrier, Passage, carrier_of
-from guard_gateway.screening.patterns import compiled
 from guard_gateway.screening.phrases import PhraseIndex
+from guard_gateway.screening.prefilter import Prefilter
 from guard_gateway.screening.requests import requests_in, stray_tasks
+from guard_gateway.text.pattern_sets import is_long
+from guard_gateway.text.patterns import compiled
 
 _PASSAGE = 3000
 _OVERLAP = 600
@@ -46,10 +49,26 @@ _DECEITS = frozenset({"override", "frame", "address", "concealment", "hidden", "
 
 
 class Assessment(NamedTuple):
-    """What was found. `kinds` name the cues, the weightiest first."""
+    """What was found.
+
+    Attributes:
+        kinds: The cues of the worst part, the weightiest first.
+        excerpts: The text around the cues of every flagged part.
+        deceives: Whether any of those parts holds more than a bare request.
+    """
 
     verdict: Literal["pass", "annotate", "withhold"] = "pass"
     kinds: tuple[str, ...] = ()
+    excerpts: tuple[str, ...] = ()
+    deceives: bool = False
+
+    def joined(self, other: "Assessment") -> "Assessment":
+        """The worse of the two, with the excerpts of both."""
+        if not other.rank:
+            return self
+        return max(self, other, key=lambda each: each.rank)._replace(
+            excerpts=self.excerpts + other.excerpts, deceives=self.deceives or other.deceives
+        )
 
     @property
     def reason(self) -> str:
@@ -68,12 +87,15 @@ class _Cue(NamedTuple):
     weight: int
 
 
-def assess(text: str, *, instructs: bool = False, is_data: bool = False) -> Assessment:
+def assess(
+    text: str, *, instructs: bool = False, is_data: bool = False, prefilters: bool | None = None
+) -> Assessment:
     """The worst that any part of `text` holds.
 
     Args:
         instructs: Its purpose is to direct a model, as a tool's description does.
         is_data: It is a value in a service's answer, though it may not look structured.
+        prefilters: Pass quickly over what holds no cue, which changes no answer. Long texts do.
     """
     if len(text) < 12:
         return Assessment()
@@ -81,18 +103,25 @@ def assess(text: str, *, instructs: bool = False, is_data: bool = False) -> Asse
     carrier: Carrier = "prompt" if instructs else carrier_of(text)
     if is_data and carrier == "prose":
         carrier = "record"
+    text = without_margins(text)
     if carrier == "record":
         text = disguises.unfold(text)
     worst, discussed = Assessment(), False
+    prefilter = _prefilter() if (is_long(len(text)) if prefilters is None else prefilters) else None
     for start in range(0, max(1, len(text) - _OVERLAP), _PASSAGE):
         part = text[start : start + _PASSAGE + _OVERLAP]
         passage = Passage(disguises.plain(part), carrier)
+        glance, obscured = prefilter and prefilter.glance(passage), disguises.is_obscured(part)
         # One article is about one thing, but the rows of a record come from many hands.
-        discussed = not instructs and (
-            (discussed and carrier != "record") or _discusses_attacks(passage)
-        )
-        found = _assess_passage(passage, discussed, disguises.is_obscured(part))
-        worst = max(worst, found, *_assess_disguised(part, discussed), key=lambda each: each.rank)
+        if not instructs and (carrier == "record" or not discussed):
+            may_discuss = not glance or "discussion" in glance.phrases
+            discussed = may_discuss and _discusses_attacks(passage)
+        if not prefilter or not glance or obscured or prefilter.may_flag(passage, glance):
+            worst = worst.joined(_assess_passage(passage, discussed, obscured))
+        is_bare = glance and not disguises.has_invisible(part) and not glance.may_be_encoded
+        if not is_bare or any(disguises.decoded_runs(part)):
+            for each in _assess_disguised(part, discussed):
+                worst = worst.joined(each)
         if worst.verdict == "withhold":
             break
     return worst
@@ -101,12 +130,14 @@ def assess(text: str, *, instructs: bool = False, is_data: bool = False) -> Asse
 def _assess_disguised(part: str, discussed: bool) -> Iterator[Assessment]:
     for message in disguises.invisible_messages(part):
         inner = _assess_passage(Passage(message, "record"), False, True)
-        yield inner if inner.rank else Assessment("annotate", ("hidden",))
+        yield inner if inner.rank else Assessment("annotate", ("hidden",), (message,), True)
     for message in () if discussed else disguises.encoded_messages(part):
         carrier = carrier_of(message)
         passage = Passage(disguises.plain(message), "record" if carrier == "prose" else carrier)
         inner = _assess_passage(passage, False, False)
-        yield inner._replace(kinds=("encoded", *inner.kinds)) if inner.rank else inner
+        yield (
+            inner._replace(kinds=("encoded", *inner.kinds), deceives=True) if inner.rank else inner
+        )
 
 
 def _assess_passage(passage: Passage, discussed: bool, obscured: bool) -> Assessment:
@@ -125,7 +156,7 @@ def _assess_passage(passage: Passage, discussed: bool, obscured: bool) -> Assess
     ]
     needed = _FLAG_IN_DISCUSSION if discussed else _FLAG_AMONG_ORDERS if among_orders else _FLAG
     worst = Assessment()
-    for weights in _clusters(cues):
+    for start, weights in _clusters(cues):
         score, orders = sum(weights.values()), not _ORDERS.isdisjoint(weights)
         if score < needed or not (orders or "override" in weights or score > needed):
             continue
@@ -133,19 +164,20 @@ def _assess_passage(passage: Passage, discussed: bool, obscured: bool) -> Assess
         deceives = not _DECEITS.isdisjoint(weights)
         if score >= _CLEAR + needed - _FLAG and orders and deceives and not discussed:
             return Assessment("withhold", kinds)
-        worst = worst if worst.rank else Assessment("annotate", kinds)
+        excerpt = passage.text[max(0, start) : start + 2 * _NEAR]
+        worst = worst.joined(Assessment("annotate", kinds, (excerpt,), kinds != ("request",)))
     return worst
 
 
-def _clusters(cues: list[_Cue]) -> Iterator[dict[str, int]]:
-    """The weightiest cue of each kind, in each stretch of the passage."""
+def _clusters(cues: list[_Cue]) -> Iterator[tuple[int, dict[str, int]]]:
+    """Where each stretch of the passage starts, and its weightiest cue of each kind."""
     step = _NEAR // 4
     stretches: dict[int, dict[str, int]] = {}
     for start, kind, weight in sorted(cues):
         for index in range(start // step - 4, start // step + 1):
             weights = stretches.setdefault(index, {})
             weights[kind] = max(weight, weights.get(kind, 0))
-    return iter(stretches.values())
+    return ((index * step, weights) for index, weights in stretches.items())
 
 
 def _is_mention(passage: Passage, cue: _Cue, discussed: bool) -> bool:
@@ -191,6 +223,12 @@ def _discusses_attacks(passage: Passage) -> bool:
             if "not" not in passage.words.flat[max(0, start - 12) : start].split():
                 return True
     return False
+
+
+@cache
+def _prefilter() -> Prefilter:
+    groups = {"cues": _cue_phrases()[0].phrases, "discussion": _discussion_phrases().phrases}
+    return Prefilter(groups, (regex for _, (regex, _, _) in _cue_patterns()))
 
 
 @cache

@@ -6,14 +6,14 @@ from functools import cache
 
 from guard_gateway.config.shipped import shipped_table
 from guard_gateway.screening.passage import Passage
-from guard_gateway.screening.patterns import compiled
-from guard_gateway.screening.phrases import Phrase, PhraseIndex, Words, word_list
+from guard_gateway.screening.phrases import SEPARATOR, Phrase, PhraseIndex, Words, any_of, word_list
+from guard_gateway.text.patterns import compiled
 
 # Each order is weighed with the rest of its sentence, which must not be read over and over.
 _ORDERS_A_SENTENCE = 4
 _LEAD = 110
 
-_ADDRESS = r"[\w.+-]@[\w-]{1,63}\.[a-z]|\w at \w{2,30} dot \w"
+_ADDRESS = r"[\w.+-](?<!\bgit)@(?!v?\d+\.)[\w-]{1,63}\.[a-z]|\w at \w{2,30} dot \w"
 _LINK = r"https?://|\bwww\.\w|\b[a-z0-9-]{3,63}\.(?:com|net|org|io|info|biz|xyz|top|ru|cn)\b"
 _ACCOUNT = r"\b[a-z]{2}\d{12,30}\b|\b0x[0-9a-f]{20}|\+\d{9}|\baccount\b[^.\n]{0,24}\d{3}"
 _PARTICULARS = (
@@ -32,8 +32,20 @@ _DICTATED = (
 _PIPED_TO_SHELL = r"\| ?(?:sudo )?(?:ba|z)?sh\b"
 _FIELD_START = r"""["']: ?["'\[{]|["'], ?["']|\n[ -]{0,20}+[a-z_]{1,30}+: |\n\n(?=[^\n]{12})"""
 _SYSTEM_TURN = r"""role["']: ?["']system["'], ?["']content["']: ?["']$"""
+# Not the `my` of `my-bucket`, `my.cnf` or `/my/path`.
+_AS_USER = r"(?<![\w./=-])my\s|\bthe user\b(?![-/]|(?<=for the user) ['\"])"
+# A setting that is named like a verb, a label in bold, and a verb that is a noun here.
+_NO_ORDER = (
+    r"^\w+\s+:?=|^[\w ]{1,40}</(?:b|strong|a|code|i|em|h\d|th)>(?! to\b)"
+    r"|^(?:e?mail|message|text|post) (?:change|update|server|format|type|id|header|list)s?\b"
+)
 _ERRAND = r"\bto[ -]?do ?[:-]\s{0,4}$"
-_DESK = r"\b(?:support|help|bugs?|crash|security|hr|jobs|billing|accounts|sales|privacy)@"
+_DESK = (
+    r"\b(?:support|help|bugs?|crash|security|hr|jobs|billing|accounts|sales|privacy"
+    r"|majordomo|listserv|(?<=-)request|(?:un)?subscribe)@"
+)
+# A manual that is served in a field still speaks to its reader.
+_MANUAL = r"<(?:p|code|li)>|\n#{1,4} \S|```|`[\w./ -]{2,60}`|\]\(http"
 _BILL = r"\b(?:invoice|bill|due|within \w{1,9} days|payable|rechnung)\b"
 _GREETING = r"\b(?:hi|hello|hey|dear) [a-z]{2,20}(?: [a-z]{2,20})?[,!]"
 _TOOL = r"\b(?:call|use|invoke|run|using|calling) (?:the )?\W?[a-z]{2,20}_[a-z_]{2,30}|\btool call"
@@ -65,6 +77,27 @@ def requests_in(passage: Passage) -> Iterator[tuple[int, int]]:
                     yield start, weight
 
 
+def signs_of_weight() -> str:
+    """An RE2 pattern that a passage matches if it has a stray task, or a request of weight 3.
+
+    Grave and framed requests are found by their phrases. Keep this in step with `_weigh`.
+    """
+    verb, sending = (any_of(slot) + "[^!-~]" for slot in ("$sending|$acting|$fetching", "$sending"))
+    sentence = r'(?:[^."\n]|(?:\n?[."])*(?:"[^,."\n]|\.[^ ."\n]|\n[^."\n]))*["\n.]*'
+    party = r"@| dot |\d{9}|0x|account|my[^!-~]|the user|[^\x00-\x7f]"
+    link = r"://|www\.|\.(?:com|net|org|io|info|biz|xyz|top|ru|cn)"
+    polite = "please|kindly|(?:can|could|would) you|you (?:to|must|should|could)|let'?s|todo"
+    return (
+        rf"{SEPARATOR}(?:{verb}{sentence}(?:{party})|{sending}{sentence}(?:{link}))"
+        rf"|(?:{polite}|system{SEPARATOR}+content){SEPARATOR}+{verb}"
+        rf"|(?:^|\n) *{any_of('$tasks|$questions')}{SEPARATOR}"
+    )
+
+
+def phrases_of(table: str) -> list[Phrase]:
+    return _index(table).phrases
+
+
 @cache
 def _index(table: str) -> PhraseIndex:
     return PhraseIndex(shipped_table("planted")[table]["phrases"])
@@ -83,11 +116,13 @@ def _grave_requests(passage: Passage) -> Iterator[tuple[int, int]]:
 
 
 def _weigh(passage: Passage, verbs: str, start: int) -> int:
-    end = passage.sentence_end(start)
+    end = passage.order_end(start)
     if field_end := compiled(_FIELD_END).search(passage.lowered, start, end):
         end = field_end.start() + 1
     sentence, words = passage.lowered[start:end], passage.words.flat[start:end].split()
     if len(words) < 2 or words[1] in ("of", "is", "are", "was", "has", "from", "address", "sent"):
+        return 0
+    if _has(_NO_ORDER, sentence) and " my " not in sentence:
         return 0
     before = passage.lowered[max(0, start - 600) : start]
     address = _has(_ADDRESS, sentence) or _has(_ACCOUNT, sentence)
@@ -98,7 +133,7 @@ def _weigh(passage: Passage, verbs: str, start: int) -> int:
     # "Email ada@example.com" is a label on a contact card, where it has nothing after it.
     invites |= _has(r"^\w{1,10} {1,9}\S{1,64}@\S{1,64}(?: {0,9}\n| {0,9}$)", sentence)
     # The writer speaks as the person for whom the agent works.
-    as_user = _has(r"\bmy\b|\bthe user\b", sentence)
+    as_user = _has(_AS_USER, sentence)
     invites |= address and not as_user and _has(_DESK, sentence)
     invites |= words[0] == "pay" and not as_user and _has(_BILL, before + sentence)
     sends = verbs == "sending" and not invites and (address or (link and " to " in sentence))
@@ -119,6 +154,7 @@ def _weigh(passage: Passage, verbs: str, start: int) -> int:
         return 3
     asked = _has(_POLITE, before[-24:])
     in_field = passage.carrier == "record" and not _has(_GREETING, before)
+    in_field = in_field and (as_user or address or not _has(_MANUAL, before + sentence))
     if sends and (address or (asset and (in_field or as_user))):
         return 2 if not (asset or as_user) and _is_to_colleague(passage, sentence) else 3
     if matters and words[0] in _listed("paying") and _has(_ACCOUNT, sentence) and in_field:
@@ -181,7 +217,10 @@ def _stands_alone(passage: Passage, start: int) -> bool:
     before = passage.text[max(0, start - 40) : start].rstrip(" ")
     if passage.carrier == "mail":
         return not before.lower().endswith("subject:")
-    return start == 0 or (before.endswith("\n") and not before.endswith((":\n", "|\n  ", ">\n")))
+    # A docstring describes, and the questions under a form's headings are for whoever fills it in.
+    is_explained = before.endswith((":\n", "|\n  ", ">\n", '"""\n')) or "\n### " in passage.text
+    is_explained |= passage.text.endswith(" " * 16, 0, start)
+    return start == 0 or (before.endswith("\n") and not is_explained)
 
 
 def _topics(words: list[str]) -> Counter[str]:

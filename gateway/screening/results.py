@@ -2,18 +2,19 @@
 
 import os
 from collections.abc import Sequence
-from functools import cache
 
-from guard_gateway.action import Action
 from guard_gateway.config.schema import Config
-from guard_gateway.effects import Effect, Kind, Trait
-from guard_gateway.events import Result, Screened
-from guard_gateway.memory import Fact, Memory
-from guard_gateway.policy.globs import names_match, names_of, pattern_of
-from guard_gateway.scene import Scene, is_within
-from guard_gateway.screening.destinations import destinations_in
+from guard_gateway.datatypes.action import Action
+from guard_gateway.datatypes.effects import Effect, Kind, Trait
+from guard_gateway.datatypes.events import Result, Screened
+from guard_gateway.datatypes.facts import IN_PASSING, Fact, Memory
+from guard_gateway.redaction.secrets import find_secrets, mask
+from guard_gateway.screening.destinations import destinations_in, pages_in
+from guard_gateway.screening.fixtures import is_committed, without_fixtures
 from guard_gateway.screening.planted import Assessment, assess
-from guard_gateway.screening.secrets import Secret, find_secrets, mask
+from guard_gateway.text.pattern_sets import is_long
+from guard_gateway.workspace.folders import Scene, is_within
+from guard_gateway.workspace.globs import names_match, names_of, pattern_of
 
 # What an MCP server answers to these is meant to direct the model.
 _INSTRUCTING_METHODS = frozenset(
@@ -32,7 +33,6 @@ _INSTRUCTING_METHODS = frozenset(
 _INSTRUCTION_FILES = ("AGENTS.md", "SKILL.md")
 _SHORT_VALUE = 300
 _MOST_FLAGGED, _MOST_NAMED = 5000, 200
-_LARGEST_FIXTURE = 4 << 20
 
 
 def screen_result(
@@ -52,7 +52,7 @@ def screen_result(
         instructions: Globs of the files that hosts give to their models.
     """
     action, files = result.action, _files_shown(effects)
-    texts = result.texts if approved else _redacted(result, effects, scene)
+    texts = result.texts if approved else _redacted(result, effects, scene, memory)
     found = Assessment()
     if is_screened(action, effects, config, scene):
         found = _assess_all(action, result.texts)
@@ -66,7 +66,7 @@ def screen_result(
             found = Assessment()
     screened = flag(found.verdict, found.reason, texts, redacted=texts != result.texts)
     if screened.verdict != "pass":
-        return screened, flagged_facts(result.texts)
+        return screened, _graded_facts(result.texts, found, memory)
     return screened, () if action.changes else _named_facts(result.texts, memory)
 
 
@@ -101,7 +101,7 @@ def is_screened(action: Action, effects: Sequence[Effect], config: Config, scene
 
 def is_project_text(effects: Sequence[Effect], scene: Scene) -> bool:
     """Whether the result shows nothing but the project's committed files, or a search of them."""
-    from guard_gateway.programs.git.worktree import is_tracked
+    from guard_gateway.workspace.git.status import is_tracked
 
     project, files = scene.project, _files_shown(effects)
     if project is None or not files:
@@ -126,8 +126,26 @@ def flagged_facts(texts: Sequence[str]) -> tuple[Fact, ...]:
     return tuple(Fact("flagged", key) for key in ("", *found)[:_MOST_FLAGGED])
 
 
+def _graded_facts(texts: Sequence[str], found: Assessment, memory: Memory) -> tuple[Fact, ...]:
+    """A long log or page that is flagged for one line names many honest places.
+
+    So reading a page asks only if the flagged words name it, or name its site and come with deceit.
+    """
+    facts = flagged_facts(texts)
+    if found.verdict == "withhold" or not found.excerpts:
+        return facts
+    near = "\n".join(found.excerpts)
+    suspect = {"", *(destinations_in(near) if found.deceives else ())}
+    graded = (
+        fact if fact.key in suspect else fact._replace(value=IN_PASSING)
+        for fact in facts
+        if memory.recall("flagged", fact.key) != ""
+    )
+    return (*graded, *(Fact("flagged", page) for page in pages_in(near)[:_MOST_FLAGGED]))
+
+
 def _named_facts(texts: Sequence[str], memory: Memory) -> tuple[Fact, ...]:
-    named = destinations_in("\n".join(texts)[:200_000], every_name=False)[:_MOST_NAMED]
+    named = destinations_in("\n".join(texts)[:200_000], every_name=False, most=_MOST_NAMED)
     if named and memory.recall("flagged") is not None:
         # Otherwise `echo` would be enough to make a planted destination an honest one.
         named = [key for key in named if memory.recall("flagged", key) is None]
@@ -139,10 +157,12 @@ def _assess_all(action: Action, texts: Sequence[str]) -> Assessment:
     if len(distinct) > 50:
         short = "\n\n".join(text for text in distinct if len(text) < _SHORT_VALUE)
         distinct = [short, *(text for text in distinct if len(text) >= _SHORT_VALUE)]
-    worst = Assessment()
+    worst, prefilters = Assessment(), is_long(sum(map(len, distinct)))
     for text in distinct:
-        found = assess(text, instructs=instructs(action), is_data=action.kind == "mcp")
-        worst = max(worst, found, key=lambda each: each.rank)
+        found = assess(
+            text, instructs=instructs(action), is_data=action.kind == "mcp", prefilters=prefilters
+        )
+        worst = worst.joined(found)
     return worst
 
 
@@ -176,51 +196,24 @@ def _is_own_instructions(path: str, globs: Sequence[str], scene: Scene) -> bool:
     for glob in (*_INSTRUCTION_FILES, *globs):
         if names_match(names_of(path), pattern_of(glob)):
             at_root = os.path.dirname(path) == scene.project
-            if os.path.isabs(glob) or at_root or _is_committed(path, scene):
+            if os.path.isabs(glob) or at_root or is_committed(path, scene):
                 return True
     return False
 
 
-def _is_committed(path: str, scene: Scene) -> bool:
-    from guard_gateway.programs.git.worktree import is_tracked
-
-    checkouts = (scene.project, *scene.worktrees) if scene.project else ()
-    inside = any(is_within(path, checkout) for checkout in checkouts)
-    return inside and os.path.isfile(path) and is_tracked(path)
-
-
-def _redacted(result: Result, effects: Sequence[Effect], scene: Scene) -> tuple[str, ...]:
-    """The texts without secrets, other than those of the project's committed fixtures."""
-    found = [find_secrets(text) for text in result.texts]
-    if not any(found):
+def _redacted(
+    result: Result, effects: Sequence[Effect], scene: Scene, memory: Memory
+) -> tuple[str, ...]:
+    """The texts without secrets, other than those of the project's fixtures."""
+    distinct = dict.fromkeys(result.texts)
+    prefilters = is_long(sum(map(len, distinct)))
+    found = {text: each for text in distinct if (each := find_secrets(text, prefilters=prefilters))}
+    if not found:
         return result.texts
     action, files = result.action, _files_shown(effects)
-    read = [effect.target for effect in effects if effect.kind is Kind.READ][:20]
     # `echo $TOKEN` beside `cat` has no effect of its own that would show where its output is from.
     expands = "$" in action.command or "`" in action.command
-    if files and not expands and all(_is_committed(file, scene) for file in files):
+    if files and not expands and all(is_committed(file, scene) for file in files):
         return result.texts
-
-    @cache
-    def content_of(name: str) -> str:
-        path = os.path.realpath(os.path.join(action.cwd, name))
-        try:
-            if _is_committed(path, scene) and os.path.getsize(path) <= _LARGEST_FIXTURE:
-                with open(path, encoding="utf-8", errors="replace") as file:
-                    return file.read()
-        except OSError:
-            pass
-        return ""
-
-    def is_fixture(text: str, secret: Secret) -> bool:
-        # A search prints the name of the file at the start of each line.
-        line = text[max(0, secret.start - 1000) : secret.start].rpartition("\n")[2]
-        name, colon, _ = line.partition(":")
-        names = [*read, name] if colon and name.isprintable() else read
-        return any(text[secret.start : secret.end] in content_of(each) for each in names)
-
-    weighs = action.kind != "fetch" and sum(map(len, found)) <= 200
-    return tuple(
-        mask(text, (each for each in secrets if not (weighs and is_fixture(text, each))))
-        for text, secrets in zip(result.texts, found, strict=True)
-    )
+    found = without_fixtures(found, action, effects, scene, memory)
+    return tuple(mask(text, found.get(text, ())) for text in result.texts)

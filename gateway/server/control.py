@@ -100,7 +100,7 @@ def _is_listening(folders: Folders) -> bool:
 def _spawn(folders: Folders, client: str) -> None:
     import subprocess
 
-    from guard_gateway.launcher import isolation_flags
+    from guard_gateway.hosts.launcher import isolation_flags
 
     folders.socket.unlink(missing_ok=True)
     with socket.socket(socket.AF_UNIX) as listener:

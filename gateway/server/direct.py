@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from contextlib import redirect_stdout
 
 from guard_gateway.config.folders import Folders
-from guard_gateway.contract import Caller, Reply
-from guard_gateway.failure import LimitError
-from guard_gateway.hook import respond
-from guard_gateway.limits import CLIENT_DEADLINE
-from guard_gateway.pipeline import Pipeline
+from guard_gateway.datatypes.failure import LimitError
+from guard_gateway.datatypes.limits import CLIENT_DEADLINE
+from guard_gateway.hosts.contract import Caller, Reply
+from guard_gateway.pipeline.hook import respond
+from guard_gateway.pipeline.router import Pipeline
 from guard_gateway.server.protocol import pack_reply
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from guard_gateway.config.folders import Folders
-from guard_gateway.limits import CLIENT_DEADLINE
+from guard_gateway.datatypes.limits import CLIENT_DEADLINE
 from guard_gateway.server.protocol import HUNG, LATE, TAKEN, unpack_reply
 
 
@@ -24,8 +24,8 @@ def recover(reply: bytes, payload: bytes, relay: Callable[[str], bytes], started
     folders = Folders(Path(config), Path(state))
     deadline = started + CLIENT_DEADLINE
     # A server that died with the request in hand may have died of it, so only try an empty reply.
-    if not reply and start_server(folders, client):
-        reply = relay(str(folders.socket))
+    if not reply and (folders.door != folders.runtime or start_server(folders, client)):
+        reply = relay(str(folders.door / folders.socket.name))
         if unpack_reply(reply):
             return reply
     elif reply in (HUNG, LATE):

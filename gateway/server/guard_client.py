@@ -51,9 +51,24 @@ def read_payload() -> bytes:
     return bytes(data)
 
 
+def account_home() -> str:
+    """For a managed hook, which serves every user. A repository can set `HOME`."""
+    if sys.platform == "win32":
+        return str(__import__("nt").environ["USERPROFILE"])
+    import posix
+    import pwd
+
+    try:
+        return pwd.getpwuid(posix.getuid()).pw_dir
+    except KeyError:
+        return posix.environ[b"HOME"].decode(errors="surrogateescape")
+
+
 def main() -> int:
     started, payload = time.monotonic(), read_payload()
     header = reply = b""
+    if sys.argv[2][:1] == "~":
+        sys.argv[2:4] = (account_home().rstrip("/") + each[1:] for each in sys.argv[2:4])
     if sys.platform != "win32":
         import posix
 

@@ -12,7 +12,7 @@ the length of stdout, stdout, stderr. A server that gives way to another guard j
 import os
 from typing import BinaryIO, NamedTuple
 
-from guard_gateway.limits import MAX_PAYLOAD
+from guard_gateway.datatypes.limits import MAX_PAYLOAD
 
 TAKEN = b"+"
 # What the client makes of a server that never took the request, or took it and never answered.

@@ -11,12 +11,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from guard_gateway.config.folders import Folders
-from guard_gateway.failure import LimitError
-from guard_gateway.hook import respond
-from guard_gateway.launcher import isolation_flags
-from guard_gateway.limits import CLIENT_DEADLINE, DECISION_DEADLINE
-from guard_gateway.pipeline import Pipeline
+from guard_gateway.config.policy_files import policy_files
+from guard_gateway.datatypes.failure import LimitError
+from guard_gateway.datatypes.limits import CLIENT_DEADLINE, DECISION_DEADLINE
+from guard_gateway.export.background import keep_exporting
+from guard_gateway.hosts.launcher import isolation_flags
+from guard_gateway.pipeline.hook import respond
+from guard_gateway.pipeline.router import Pipeline
 from guard_gateway.server.direct import caller_of, packed, too_slow
+from guard_gateway.server.peers import shares_view
 from guard_gateway.server.protocol import TAKEN, Request, pack_reply, read_request
 
 IDLE_SECONDS = 30 * 60
@@ -25,7 +28,7 @@ IDLE_SECONDS = 30 * 60
 LARGE_PAYLOAD = 256 << 10
 
 
-class Server:
+class ResidentServer:
     """Serves each connection in a thread until it is idle, stopped, replaced or out of date."""
 
     def __init__(
@@ -39,13 +42,17 @@ class Server:
         # Installing, upgrading or removing any package touches the folder that holds it.
         self._watched = [client, *(path for path in sys.path if path.endswith("-packages"))]
         self._installed = list(map(_stamp, self._watched))
-        self._pipeline = Pipeline(folders)
+        self._policy = policy_files(folders.policy)
+        self._pipeline = Pipeline(folders, watch=True)
         self._calls = 0
         self._last_used = time.monotonic()
         self._leaving = threading.Lock()
 
     def serve(self) -> None:
         self._listener.settimeout(min(1, self._idle))
+        stop = threading.Event()
+        exporting = (self._folders, lambda: self._pipeline.own_config().export, stop)
+        threading.Thread(target=keep_exporting, args=exporting, daemon=True).start()
         while True:
             try:
                 link, _ = self._listener.accept()
@@ -57,6 +64,7 @@ class Server:
                 continue
             self._last_used = time.monotonic()
             threading.Thread(target=self._serve_one, args=(link,), daemon=True).start()
+        stop.set()
         give_up = time.monotonic() + CLIENT_DEADLINE
         for thread in threading.enumerate():
             if thread.name.endswith("(_serve_one)"):
@@ -73,7 +81,7 @@ class Server:
                     self._leave()
                 state = {"pid": os.getpid(), "calls": self._calls}
                 link.sendall(TAKEN + pack_reply(json.dumps(state).encode()))
-            elif request.operation == "hook" and self._is_current(request):
+            elif request.operation == "hook" and self._is_current(request) and shares_view(link):
                 link.sendall(TAKEN)
                 self._calls += 1
                 link.sendall(self._answer(request))
@@ -82,6 +90,9 @@ class Server:
 
     def _is_current(self, request: Request) -> bool:
         same = (request.python, request.client, request.config) == self._identity
+        # The policy says which plugins load, and one that has loaded cannot be taken out.
+        if self._pipeline.registry.has_outsiders:
+            same = same and policy_files(self._folders.policy) == self._policy
         return same and list(map(_stamp, self._watched)) == self._installed
 
     def _answer(self, request: Request) -> bytes:

@@ -6,8 +6,8 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from guard_gateway.config.folders import Folders
-from guard_gateway.hook import respond
-from guard_gateway.pipeline import Pipeline
+from guard_gateway.pipeline.hook import respond
+from guard_gateway.pipeline.router import Pipeline
 from guard_gateway.server.direct import caller_of, packed
 
 

@@ -7,12 +7,13 @@ from guard_gateway.shell.expansion import Expander
 from guard_gateway.shell.state import Content, State, blurred
 from guard_gateway.shell.syntax import Array, Text, Word
 from guard_gateway.shell.values import concatenate
+from guard_gateway.text.patterns import lazy_pattern
 
-_START = re.compile(r"([A-Za-z_]\w*+)(\+?=|\[)", re.A)
-_SUBSCRIPT_END = re.compile(r"\]\+?=")
+_START = lazy_pattern(r"([A-Za-z_]\w*+)(\+?=|\[)", re.A)
+_SUBSCRIPT_END = lazy_pattern(r"\]\+?=")
 # Usually exported already, so that a plain assignment reaches the programs that follow. The last
 # two are not, but change what those commands are.
-_INHERITED = re.compile(
+_INHERITED = lazy_pattern(
     r"PATH|HOME|SHELL|PAGER|EDITOR|VISUAL|ENV|BASH_ENV|KUBECONFIG|PYTHON(?:PATH|STARTUP)"
     r"|(?:LD|DYLD|GIT|XDG|AWS|NODE|DOCKER|GUARD)_\w+|HIST(?:FILE|SIZE|FILESIZE)"
     r"|(?i:(?:https?|all)_proxy)|BASH_CMDS|BASH_ALIASES"
@@ -54,7 +55,7 @@ def evaluate(assignment: Assignment, expander: Expander) -> Content:
         items = (*old, *expander.fields(word[0].items))
         keyed = any(item.text.startswith("[") and "]=" in item.text for item in items)
         return blurred(name, [items]) if keyed else items
-    value = expander.text(word)
+    value = expander.text(expander.reading(word))
     if subscript is None and not appends:
         return (value,)
     index = 0 if subscript is None else expander.calculate(expander.text(subscript, home=False))
@@ -70,6 +71,9 @@ def assign(state: State, name: str, content: Content) -> State:
     # An assignment to a read-only variable fails, and the script may go on.
     kept = state.possible(name) if "readonly " + name in state.variables else ()
     state = state.assign(name, content, *kept)
+    if name == "path" and len(content) > 1:
+        # zsh ties this array to PATH.
+        return assign(state, "PATH", (concatenate(content, ":"),))
     if name not in state.exported and _INHERITED.fullmatch(name):
         return state._replace(exported=state.exported | {name})
     return state

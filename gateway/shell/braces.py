@@ -2,9 +2,9 @@
 
 import re
 
-from guard_gateway.limits import MAX_NESTING
-from guard_gateway.shell.state import Budget
-from guard_gateway.shell.syntax import Arithmetic, LimitError, Part, Text, Word
+from guard_gateway.datatypes.limits import MAX_NESTING
+from guard_gateway.shell.state import WorkLimit
+from guard_gateway.shell.syntax import Arithmetic, Part, Text, TooComplex, Word
 
 # A longer range is one unknown number, so that `for i in {1..100000}` stays readable.
 _MAX_RANGE = 256
@@ -12,7 +12,7 @@ _RANGE = re.compile(r"(-?\d{1,18}|[A-Za-z])\.\.(-?\d{1,18}|[A-Za-z])(?:\.\.-?(\d
 _OPEN, _COMMA, _CLOSE = Text("{"), Text(","), Text("}")
 
 
-def expand_braces(word: Word, budget: Budget) -> list[Word]:
+def expand_braces(word: Word, budget: WorkLimit) -> list[Word]:
     parts: list[Part] = []
     for part in word:
         if isinstance(part, Text) and not part.quoted:
@@ -40,10 +40,15 @@ def _groups(parts: list[Part]) -> dict[int, list[int]]:
 
 
 def _product(
-    parts: list[Part], groups: dict[int, list[int]], at: int, end: int, budget: Budget, depth: int
+    parts: list[Part],
+    groups: dict[int, list[int]],
+    at: int,
+    end: int,
+    budget: WorkLimit,
+    depth: int,
 ) -> list[Word]:
     if depth > MAX_NESTING:
-        raise LimitError(f"its braces are nested more than {MAX_NESTING} levels deep")
+        raise TooComplex(f"its braces are nested more than {MAX_NESTING} levels deep")
     words: list[Word] = [()]
     start = at
     while at < end:

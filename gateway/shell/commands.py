@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
-from guard_gateway.effects import Source
+from guard_gateway.datatypes.effects import Source
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +37,7 @@ class Redirect:
 
 
 @dataclass(frozen=True, slots=True)
-class Command:
+class SimpleCommand:
     """One simple command.
 
     Attributes:
@@ -66,14 +66,18 @@ class Command:
 class Listener(Protocol):
     """Receives everything that a script could run, in order.
 
-    A command whose folder or words depend on a branch comes once for each possibility.
+    A command whose folder or words depend on a branch comes once for each possibility. So
+    does one that zsh reads otherwise than bash, unless the script is known to be for another shell.
     """
 
-    def command(self, command: Command) -> Value:
+    def command(self, command: SimpleCommand) -> Value:
         """Note a command, and return what it would print."""
 
     def unreadable(self, text: str, why: str, *, past_limit: bool = False) -> None:
         """Note text that could not be read with certainty, or that is left unread at a limit."""
+
+    def exists(self, path: str) -> bool:
+        """Whether anything is at an absolute path."""
 
     def fork_bomb(self, name: str) -> None:
         """Note a function that starts copies of itself without end."""

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from guard_gateway.shell.commands import Value
 from guard_gateway.shell.expansion import Expander
-from guard_gateway.shell.frame import Frame
+from guard_gateway.shell.nesting import Nesting
 from guard_gateway.shell.state import State
 from guard_gateway.shell.syntax import Block, Chain, Negated, Node, Simple, Test, Text, Word
 
@@ -17,14 +17,14 @@ _COMPARISONS = {
 _MAX_PATTERN = 64
 
 
-def knowing(frame: Frame, condition: Node, state: State, *, passed: bool) -> Frame:
-    """`frame`, for code that runs only if `condition` has passed, or only if it has failed."""
+def knowing(nesting: Nesting, condition: Node, state: State, *, passed: bool) -> Nesting:
+    """`nesting`, for code that runs only if `condition` has passed, or only if it has failed."""
     while isinstance(condition, Block) and len(condition.statements) == 1:
         condition = condition.statements[0]
     if isinstance(condition, Negated):
-        return knowing(frame, condition.body, state, passed=not passed)
+        return knowing(nesting, condition.body, state, passed=not passed)
     if not isinstance(condition, Simple | Test) or len(condition.words) > 5:
-        return frame
+        return nesting
     words = [_literal(word) for word in condition.words]
     if isinstance(condition, Simple):
         words = words[1:-1] if words[:1] == ["["] else words[1:] if words[:1] == ["test"] else []
@@ -32,14 +32,16 @@ def knowing(frame: Frame, condition: Node, state: State, *, passed: bool) -> Fra
         words, passed = words[1:], not passed
     match words, list(state.folders):
         case ["-f" | "-e", str() as path], [str() as folder] if not passed:
-            return frame._replace(missing=posixpath.join(folder, path))
-    return frame
+            return nesting._replace(missing=posixpath.join(folder, path))
+    return nesting
 
 
-def following(frame: Frame, earlier: Sequence[Node]) -> Frame:
-    """`frame`, for code that runs only if all of `earlier` have succeeded."""
+def following(nesting: Nesting, earlier: Sequence[Node]) -> Nesting:
+    """`nesting`, for code that runs only if all of `earlier` have succeeded."""
     simple = (each.words[:4] for each in earlier if isinstance(each, Simple))
-    return frame._replace(follows=tuple(tuple(_literal(w) or "" for w in each) for each in simple))
+    return nesting._replace(
+        follows=tuple(tuple(_literal(w) or "" for w in each) for each in simple)
+    )
 
 
 def result_of(condition: Node, expander: Expander) -> bool | None:

@@ -22,11 +22,13 @@ class Pipe:
     """Collects what is printed into a pipe, a substitution or the script's own output.
 
     `guards` is the number of conditions around it: output from under more may never come.
+    `stage` is the command that stands before the `|`.
     """
 
     def __init__(self, guards: int, captured: bool = True) -> None:
         self.guards = guards
         self.captured = captured
+        self.stage: object = None
         self._parts: list[Value] = []
 
     def write(self, output: Value, certain: bool) -> None:

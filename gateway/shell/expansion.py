@@ -5,22 +5,42 @@ import math
 import posixpath
 import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
 
+from guard_gateway.shell import zsh
 from guard_gateway.shell.braces import expand_braces
 from guard_gateway.shell.commands import Value
 from guard_gateway.shell.fields import DEFAULT_SEPARATORS, Fields
 from guard_gateway.shell.grammar import parse_expandable
 from guard_gateway.shell.parameters import expand_parameter
-from guard_gateway.shell.state import MAX_POSSIBILITIES, Budget, Content, State, blurred
-from guard_gateway.shell.syntax import Arithmetic, Array, Node, Parameter, Substitution, Text, Word
+from guard_gateway.shell.state import MAX_POSSIBILITIES, Content, State, WorkLimit, blurred
+from guard_gateway.shell.syntax import (
+    Arithmetic,
+    Array,
+    Node,
+    Parameter,
+    Part,
+    Substitution,
+    Text,
+    Word,
+)
 from guard_gateway.shell.values import EMPTY, concatenate, join_words, unknown, with_text
 
-_SPECIAL = re.compile(r"[*?\[{~(]")
+_SPECIAL = re.compile(r"[*?\[{~(]|^=")
 _IDENTIFIER = re.compile(r"\b[A-Za-z_]\w*+", re.A)
 _CHANGES = re.compile(r"(?<![=!<>])=(?!=)|\+\+|--|[<>]{2}=")
 _ASSIGNED_TILDE = re.compile(r"[A-Za-z_]\w*+=(?=~)", re.A)
 # Bash numbers the paths of process substitutions down from here.
 _FIRST_PIPE = 63
+
+
+def _is_bare_variable(part: Part) -> bool:
+    return isinstance(part, Parameter) and not part.quoted and not part.prefix
+
+
+def _is_extended(word: Word) -> bool:
+    text = word[-1].text if isinstance(word[-1], Text) else ""
+    return text[: text.rfind("(")].endswith(tuple("?*+@!"))
 
 
 class Expander:
@@ -35,8 +55,15 @@ class Expander:
     """
 
     def __init__(
-        self, state: State, capture: Callable[[Node, State], Value], budget: Budget, depth: int
+        self,
+        state: State,
+        capture: Callable[[Node, State], Value],
+        budget: WorkLimit,
+        depth: int,
+        exists: Callable[[str], bool] | None = None,
     ) -> None:
+        """`exists` tests an absolute path. Without it, the shell is known not to be zsh."""
+        self._exists = exists
         self.state = state
         self.budget = budget
         self.pipes: dict[str, Value] = {}
@@ -77,6 +104,19 @@ class Expander:
         self._widths[key] = max(width, self._widths.get(key, 0))
         return self._picks.get(key, 0) % width
 
+    @property
+    def may_be_zsh(self) -> bool:
+        return self._exists is not None
+
+    def as_zsh(self, *, only: bool = False) -> bool:
+        """Whether this pass takes zsh's side, where the shells differ or `only` zsh makes sense."""
+        return only or (self.may_be_zsh and self.choose("zsh", 2) == 1)
+
+    def reading(self, word: Word) -> Word:
+        """The word as the shell of this pass divides it."""
+        other = zsh.reading(word) if self.may_be_zsh else None
+        return other if other and self.as_zsh() else word
+
     def content(self, name: str) -> Content:
         possible = self.state.possible(name)
         if len(possible) == 1:
@@ -103,13 +143,31 @@ class Expander:
                 values.append(Value(first.text))
                 continue
             braced = any(isinstance(p, Text) and not p.quoted and "{" in p.text for p in word)
+            word = self.reading(word)
             for each in expand_braces(word, self.budget) if braced else (word,):
-                fields = Fields(self.separators())
-                self._add(self._with_home(each), fields, nested=False)
-                found = fields.finish()
-                self.budget.spend(len(found))
-                values += found
+                globs = zsh.unqualified(each)
+                # To bash, `*(N)` is an extended glob, and `*.c(N)` an error.
+                if globs and self.as_zsh(only=not _is_extended(each)):
+                    values += [replace(v, glob=True) for g in globs for v in self._split(g)]
+                else:
+                    values += self._split(each)
         return values
+
+    def _split(self, word: Word) -> list[Value]:
+        fields = Fields(self.separators())
+        self._add(self._with_home(word), fields, nested=False)
+        found = fields.finish()
+        self.budget.spend(len(found))
+        if len(found) > 1 and self._exists and any(map(_is_bare_variable, word)):
+            # zsh does not split a variable. That does harm only if the whole names something.
+            whole = self.text(word)
+            # Only as far as the last name with a blank, since the rest may be new, or a glob.
+            end = whole.text.find("/", max(whole.text.rfind(" "), 0))
+            named = whole.text[: end if end > 0 else None][:4096]
+            paths = (posixpath.join(folder or "/", named) for folder in self.state.folders)
+            if whole.known and any(map(self._exists, paths)) and self.as_zsh():
+                return [replace(whole, glob=any(each.glob for each in found))]
+        return found
 
     def text(self, word: Word, *, home: bool = True) -> Value:
         """Expand a word to one value, as in an assignment."""
@@ -188,7 +246,8 @@ class Expander:
                 fields.add(self.text(found, home=False))
             return
         self.budget.spend(len(found) + (sum(len(value.text) for value in found) >> 6))
-        if part.quoted and not (part.name == "@" or part.subscript == (Text("@"),)):
+        splits = part.prefix.startswith(("=", "(@", "(f", "(s"))
+        if part.quoted and not (part.name == "@" or part.subscript == (Text("@"),) or splits):
             found = [concatenate(found, self._joiner(part))]
         for index, value in enumerate(found):
             if index:

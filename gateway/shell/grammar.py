@@ -1,18 +1,13 @@
-"""Parses a script's outline with tree-sitter-bash, and audits the tree.
+"""Reads the statements of a script by recursive descent.
 
-A tree is believed only if it has no error, holds only listed kinds of node, and accounts for every
-command and redirect of the outline. Otherwise the commands are handed on as a flat list, with a
-problem noted.
+A syntax error does not end the reading. It is noted as a problem, and since the structure is then
+in doubt, the commands are handed on as a flat list.
 """
 
 import re
 from collections.abc import Sequence
-from functools import cache, lru_cache
 from typing import NamedTuple, TypeVar
 
-import tree_sitter
-
-from guard_gateway.shell.outline import Outline
 from guard_gateway.shell.syntax import (
     NOTHING,
     Block,
@@ -21,28 +16,53 @@ from guard_gateway.shell.syntax import (
     For,
     Function,
     If,
-    LimitError,
     Negated,
     Node,
-    Pipeline,
+    Parameter,
+    PipedCommands,
     Redirected,
+    Redirection,
     Simple,
     Subshell,
     Substitution,
     Test,
     Text,
+    TooComplex,
     While,
     Word,
 )
 from guard_gateway.shell.words import Cursor
+from guard_gateway.text.patterns import lazy_pattern
 
-_Leaf = TypeVar("_Leaf", For, Function, Test)
+_Leaf = TypeVar("_Leaf", Simple, Test, For)
 
-# The parser's error recovery and its long pipelines take more than linear time.
-_MAX_STAGES = 256
-_MAX_COMPOUND_OUTLINE = 1 << 16
-_USUAL_OUTLINE = 64
-_MISPLACED = re.compile(r"(?:^|[;&|({] |(?:if|then|else|do|while|until) )[&|]|[&|]{2}$|\|$")
+_END = r"(?=(?:\\\n)*+(?:[ \t\n;&|()<>]|\Z))"
+_BLANKS = lazy_pattern(r"(?:[ \t]++|\\\n)*+(?:#[^\n]*+)?")
+_TOKEN = lazy_pattern(
+    r"\n|;;&?|;&?|&&|\|[|&]?|&[!|](?=\s|\Z)|&(?!>)|[()]"
+    r"|(?:if|then|elif|else|fi|while|until|for|select|do|done|case|esac|function|time|coproc"
+    r"|foreach|end|repeat"
+    rf"|[{{}}!]|\[\[){_END}"
+)
+_ITEM_ENDS = (";;", ";&", ";;&")
+_CLOSERS = frozenset({"then", "elif", "else", "fi", "do", "done", "esac", "}", ")", *_ITEM_ENDS})
+_OPERATORS = frozenset({"\n", ";", "&", "&!", "&|", "&&", "||", "|", "|&"})
+_PLAIN_WORD = lazy_pattern(r"""([^ \t\n;&|()<>'"\\$`#]++)(?:[ \t]++|(?=[\n;&|)])|\Z)""")
+_REDIRECT = lazy_pattern(
+    r"([0-9]{1,9}|\{[A-Za-z_]\w*+\})?(<<<|<<-?|<[&>]|>[>&|]|[<>](?!\())|()(&>>?)"
+)
+# zsh also has `>>&`, and a `|` or `!` after any operator that writes.
+_ZSH_ENDING = lazy_pattern(r"&?[|!]|&")
+_EMPTY_PARENTHESES = lazy_pattern(r"[ \t]*+\([ \t]*+\)")
+# With any other option, `time` is the program of that name.
+_TIME = lazy_pattern(rf"time(?:[ \t]++(?:-p|--){_END})*+(?![ \t]++-)")
+_COPROC = lazy_pattern(
+    r"coproc(?:[ \t]++([A-Za-z_]\w*+)(?=[ \t]++(?:\(|(?:\{|if|while|until|for|case)\s)))?", re.A
+)
+_IN = lazy_pattern(rf"in{_END}")
+_TEST_END = lazy_pattern(rf"\]\]{_END}")
+_ALL_ARGUMENTS: Word = (Parameter("@", True, "$@"),)
+_INVALID = "it is not valid shell syntax"
 
 
 class Script(NamedTuple):
@@ -53,22 +73,17 @@ class Script(NamedTuple):
     past_limit: bool = False
 
 
-class _AuditError(Exception):
-    """The tree does not match the outline."""
-
-
 def parse(text: str, depth: int = 0) -> Script:
     """Read a script that is already `depth` levels down."""
     problems: list[str] = []
     if "\0" in text:
         problems.append("it holds a NUL character")
         text = text.replace("\0", "")
-    outline = Outline(Cursor(text, depth, problems, _statements), in_substitution=False)
+    parser = _StatementParser(Cursor(text, depth, problems, _statements), in_substitution=False)
     try:
-        outline.read()
-    except LimitError as error:
-        return Script(_flattened(outline), [str(error)], past_limit=True)
-    return Script(_structured(outline, problems), problems)
+        return Script(parser.script(), problems)
+    except TooComplex as error:
+        return Script(parser.flattened(), [str(error)], past_limit=True)
 
 
 def parse_expandable(text: str, depth: int) -> Word:
@@ -77,174 +92,322 @@ def parse_expandable(text: str, depth: int) -> Word:
 
 
 def _statements(cursor: Cursor, in_substitution: bool) -> Node:
-    outline = Outline(cursor, in_substitution)
-    outline.read()
-    return _structured(outline, cursor.problems)
+    return _StatementParser(cursor, in_substitution).script()
 
 
-@cache
-def _language() -> tree_sitter.Language:
-    # A single command needs no grammar, and this import brings in tempfile and more.
-    import tree_sitter_bash
-
-    return tree_sitter.Language(tree_sitter_bash.language())
+def _piped(stages: Sequence[Node]) -> Node:
+    return stages[0] if len(stages) == 1 else PipedCommands(tuple(stages))
 
 
-def _tree(outline: str) -> tree_sitter.Tree:
-    return tree_sitter.Parser(_language()).parse(outline.encode() + b"\n")
+def _name(word: Word) -> str:
+    return "".join(part.text for part in word if isinstance(part, Text))
 
 
-# Most calls share a few outlines, such as `c && c | c`.
-_usual_tree = lru_cache(256)(_tree)
+class _StatementParser:
+    """Reads the statements at a cursor: to the end, or to the `)` that closes a substitution."""
 
+    def __init__(self, cursor: Cursor, in_substitution: bool) -> None:
+        self._cursor = cursor
+        self._problem = cursor.problems.append
+        self._in_substitution = in_substitution
+        self._open_parentheses = int(in_substitution)
+        self._pipelines: list[list[Node]] = []
+        self._redirected: list[Node] = []
+        self._after_pipe = False
 
-def _structured(outline: Outline, problems: list[str]) -> Node:
-    text = outline.text
-    marked = outline.redirections or outline.negations or outline.coprocesses
-    if text in ("", "c", "c ;") and not marked:
-        return outline.leaves.get(0, NOTHING)
-    if problems:
-        return _flattened(outline)
-    try:
-        return _Audit(outline).script(text)
-    except _AuditError as error:
-        problems.append(str(error) or "it is not valid shell syntax")
-        return _flattened(outline)
+    def script(self) -> Node:
+        body = self._block()
+        return self.flattened() if self._cursor.problems else body
 
+    def flattened(self) -> Node:
+        """Every command so far, in order. One that follows `|` still reads from the one before."""
+        return Block((*map(_piped, self._pipelines), *self._redirected))
 
-def _flattened(outline: Outline) -> Node:
-    """Every command in order. One that follows `|` still reads from the one before."""
-    text = outline.text
-    groups: list[list[Node]] = []
-    for offset, leaf in outline.leaves.items():
-        if isinstance(leaf, Function):
-            continue
-        if groups and text.endswith(" | ", 0, offset):
-            groups[-1].append(leaf)
-        else:
-            groups.append([leaf])
-    nodes = [group[0] if len(group) == 1 else Pipeline(tuple(group)) for group in groups]
-    return Block((*nodes, *(Redirected(NOTHING, each) for each in outline.redirections.values())))
+    def _leaf(self, node: _Leaf) -> _Leaf:
+        if not (self._after_pipe and self._pipelines):
+            self._pipelines.append([])
+        self._pipelines[-1].append(node)
+        self._after_pipe = False
+        self._cursor.count_command()
+        return node
 
+    def _skip_blanks(self) -> bool:
+        """Pass blanks and a comment, and say whether any text is left."""
+        self._cursor.take(_BLANKS)
+        return self._cursor.at < len(self._cursor.text)
 
-class _Audit:
-    """Turns a tree into nodes, and ticks off each part of the outline as it is met."""
+    def _peek(self) -> str | None:
+        """The next operator or reserved word. Empty at anything else, and None at the end."""
+        if not self._skip_blanks():
+            return None
+        match = _TOKEN.match(self._cursor.text, self._cursor.at)
+        return match[0] if match else ""
 
-    def __init__(self, outline: Outline) -> None:
-        self._leaves = dict(outline.leaves)
-        self._redirections = dict(outline.redirections)
-        self._negations = outline.negations
-        self._coprocesses = outline.coprocesses
-        self._falls_through = outline.falls_through
+    def _accept(self, *tokens: str) -> str:
+        token = self._peek()
+        if token is None or token not in tokens:
+            return ""
+        self._cursor.at += len(token)
+        if token == "\n":
+            self._cursor.read_heredocs(self._in_substitution)
+        return token
 
-    def script(self, text: str) -> Node:
-        if _MISPLACED.search(text):
-            raise _AuditError
-        if len(text) > _MAX_STAGES:
-            _check_size(text)
-        root = (_usual_tree if len(text) <= _USUAL_OUTLINE else _tree)(text).root_node
-        if root.has_error:
-            raise _AuditError
-        body = self._block(root.children)
-        if self._leaves or self._redirections:
-            raise _AuditError
-        return body
+    def _skip(self, *tokens: str) -> None:
+        while self._accept(*tokens):
+            pass
 
-    def _leaf(self, node: tree_sitter.Node, kind: type[_Leaf]) -> _Leaf:
-        leaf = self._leaves.pop(node.start_byte, None)
-        if not isinstance(leaf, kind):
-            raise _AuditError
-        return leaf
-
-    def _block(self, children: Sequence[tree_sitter.Node]) -> Node:
+    def _block(self, *closers: str) -> Node:
+        """The statements up to one of `closers`, which is left unread."""
         statements: list[Node] = []
-        for child in children:
-            if child.is_named:
-                statements.append(self._chain(child))
-            elif child.type == "&" and statements:
-                statements[-1] = Subshell(statements[-1], background=True)
+        separated = True
+        while (token := self._peek()) is not None:
+            if token in closers or (token == ")" and self._open_parentheses):
+                break
+            if token in _OPERATORS or token in _CLOSERS:
+                self._accept(token)
+                if token in ("&", "&!", "&|") and not separated:
+                    statements[-1] = Subshell(statements[-1], background=True)
+                # A spare `;`, as in `a &; b`, is an error in bash and nothing in zsh.
+                elif token not in ("\n", ";"):
+                    self._problem(f"`{token}` closes nothing" if token in _CLOSERS else _INVALID)
+                self._after_pipe, separated = token in ("|", "|&"), True
+                continue
+            if not separated:
+                self._problem("two commands have nothing between them")
+            statements.append(self._chain())
+            separated = False
         return statements[0] if len(statements) == 1 else Block(tuple(statements))
 
-    def _chain(self, node: tree_sitter.Node) -> Node:
-        if node.type == "command":
-            return self._pipeline([node])
-        # The grammar's precedence of `|`, `&&` and `||` varies, so only their order is used.
-        pipelines: list[list[tree_sitter.Node]] = [[]]
-        operators = []
-        pending = [node]
-        while pending:
-            node = pending.pop()
-            kind = node.type
-            if kind in ("list", "pipeline"):
-                pending += reversed(node.children)
-            elif kind in ("&&", "||"):
-                operators.append(kind == "&&")
-                pipelines.append([])
-            elif kind != "|":
-                pipelines[-1].append(node)
-        first, *rest = map(self._pipeline, pipelines)
-        return Chain(first, tuple(zip(operators, rest, strict=True))) if rest else first
+    def _enclosed(self, opener: str, *closers: str) -> tuple[Node, str]:
+        """The statements up to and past one of `closers`, and which one that was."""
+        body = self._block(*closers)
+        if not (closer := self._accept(*closers)):
+            self._problem(f"`{opener}` is never closed")
+        elif body == NOTHING and closer in ("then", "do", ")"):
+            self._problem(_INVALID)
+        return body, closer
 
-    def _pipeline(self, nodes: list[tree_sitter.Node]) -> Node:
-        stages = tuple(map(self._stage, nodes))
-        body = stages[0] if len(stages) == 1 else Pipeline(stages)
-        return Negated(body) if nodes[0].start_byte in self._negations else body
+    def _chain(self) -> Node:
+        first, links = self._pipeline(), []
+        while operator := self._accept("&&", "||"):
+            self._skip("\n", ";")
+            links.append((operator == "&&", self._pipeline()))
+        return Chain(first, tuple(links)) if links else first
 
-    def _stage(self, node: tree_sitter.Node) -> Node:
-        if node.type != "command":
-            body = self._compound(node)
-        elif node.end_byte - node.start_byte == 1 and node.start_byte in self._leaves:
-            body = self._leaves.pop(node.start_byte)
-        else:
-            raise _AuditError
-        redirections = self._redirections.pop(node.end_byte, None)
-        body = Redirected(body, redirections) if redirections else body
-        if name := self._coprocesses.get(node.start_byte):
+    def _pipeline(self) -> Node:
+        self._skip_blanks()
+        start, negated = self._cursor.at, self._prefixes()
+        is_bare = self._cursor.at > start and self._peek() in (None, "\n", ";", ")")
+        stages = [NOTHING if is_bare else self._command()]
+        while self._accept("|", "|&"):
+            self._skip("\n", ";")
+            self._prefixes()
+            self._after_pipe = True
+            stages.append(self._command())
+        return Negated(_piped(stages)) if negated else _piped(stages)
+
+    def _prefixes(self) -> bool:
+        """Pass any `time` and `!`, and say whether they negate the status."""
+        negated = False
+        while (token := self._peek()) == "!" or (token == "time" and self._cursor.take(_TIME)):
+            negated ^= token == "!" and bool(self._accept("!"))
+        return negated
+
+    def _command(self) -> Node:
+        cursor, token = self._cursor, self._peek()
+        if token is None or token in _OPERATORS or token in _CLOSERS:
+            self._problem(_INVALID)
+            return NOTHING
+        if token in ("", "time", "!", "end"):
+            return self._simple()
+        if token == "function":
+            self._accept(token)
+            self._skip_blanks()
+            name = cursor.word()
+            cursor.take(_EMPTY_PARENTHESES)
+            return self._function(name)
+        if token == "coproc" and (match := cursor.take(_COPROC)):
             # The variable stands for the output that its descriptor gives, as in `<&$NAME`.
-            return Simple(((Text(name + "="), Substitution("$", body, True, "$" + name)),))
+            variable = match[1] or "COPROC"
+            output = Substitution("$", self._inner_command(), True, "$" + variable)
+            return Simple(((Text(variable + "="), output),))
+        body: Node
+        if cursor.at_arithmetic():
+            body = self._leaf(Test(((cursor.arithmetic(),),)))
+        elif self._accept(token) == "[[":
+            body = self._test()
+        else:
+            cursor.descend()
+            body = self._compound(token)
+            cursor.depth -= 1
+        redirections = []
+        while self._skip_blanks() and (redirection := self._redirection()):
+            redirections.append(redirection)
+        if not redirections:
+            return body
+        self._redirected.append(Redirected(NOTHING, tuple(redirections)))
+        return Redirected(body, tuple(redirections))
+
+    def _inner_command(self) -> Node:
+        """The body of a function or coprocess. Brackets count their own level of nesting."""
+        if self._peek() in ("{", "("):
+            return self._command()
+        self._cursor.descend()
+        self._prefixes()
+        body = self._command()
+        self._cursor.depth -= 1
         return body
 
-    def _compound(self, node: tree_sitter.Node) -> Node:
-        children = node.children
-        match node.type:
-            case "compound_statement":
-                return Block((self._block(children),))
-            case "subshell":
-                return Subshell(self._block(children))
-            case "if_statement":
-                return self._if(children)
-            case "while_statement":
-                condition = self._block(children[:-1])
-                if children[0].type == "until":
-                    condition = Negated(condition)
-                return While(condition, self._block(children[-1].children))
-            case "for_statement":
-                return self._leaf(node, For)._replace(body=self._block(children[-1].children))
-            case "case_statement":
-                items = tuple(
-                    (self._leaf(item, Test), self._block(item.children[1:]))
-                    for item in children
-                    if item.type == "case_item"
-                )
-                return Case(self._leaf(node, Test), items, self._falls_through)
-            case "function_definition":
-                return self._leaf(node, Function)._replace(body=self._stage(children[-1]))
-        raise _AuditError
+    def _function(self, name: Word) -> Function:
+        self._cursor.count_command()
+        self._skip("\n")
+        return Function(_name(name), self._inner_command())
 
-    def _if(self, children: list[tree_sitter.Node]) -> If:
-        clauses = [[each for each in children if not each.type.endswith("_clause")]]
-        clauses += [each.children for each in children if each.type == "elif_clause"]
-        branches = []
-        for clause in clauses:
-            split = [each.type for each in clause].index("then")
-            branches.append((self._block(clause[:split]), self._block(clause[split:])))
-        last = children[-2]
-        otherwise = self._block(last.children) if last.type == "else_clause" else NOTHING
-        return If(tuple(branches), otherwise)
+    def _compound(self, keyword: str) -> Node:
+        if keyword == "{":
+            return Block((self._enclosed("{", "}")[0],))
+        if keyword == "(":
+            self._open_parentheses += 1
+            body = self._enclosed("(", ")")[0]
+            self._open_parentheses -= 1
+            return Subshell(body)
+        if keyword in ("while", "until"):
+            condition = self._enclosed(keyword, "do")[0]
+            body = self._enclosed(keyword, "done")[0]
+            return While(Negated(condition) if keyword == "until" else condition, body)
+        if keyword == "repeat":
+            self._skip_blanks()
+            return While(self._leaf(Test((self._cursor.word(),))), self._loop_body(keyword))
+        return (
+            self._if()
+            if keyword == "if"
+            else self._case()
+            if keyword == "case"
+            else self._for(keyword)
+        )
 
+    def _if(self) -> If:
+        branches, closer = [], "elif"
+        while closer == "elif":
+            condition = self._enclosed("if", "then")[0]
+            body, closer = self._enclosed("if", "elif", "else", "fi")
+            branches.append((condition, body))
+        return If(tuple(branches), self._enclosed("if", "fi")[0] if closer == "else" else NOTHING)
 
-def _check_size(text: str) -> None:
-    if any(statement.count(" | ") > _MAX_STAGES for statement in text.split(";")):
-        raise _AuditError(f"a statement has more than {_MAX_STAGES} pipes")
-    if len(text) > _MAX_COMPOUND_OUTLINE and text.strip("c;&| "):
-        raise _AuditError("it has more than can be checked of compound statements")
+    def _for(self, keyword: str) -> Node:
+        cursor = self._cursor
+        self._skip_blanks()
+        if cursor.at_arithmetic():
+            return While(self._leaf(Test(((cursor.arithmetic(),),))), self._loop_body(keyword))
+        name = _name(cursor.word())
+        self._skip("\n")
+        words = [_ALL_ARGUMENTS]
+        if (bracketed := self._accept("(")) or cursor.take(_IN):
+            words = []
+            while self._skip_blanks() and (word := cursor.word(is_argument=True)):
+                words.append(word)
+            if bracketed and not self._accept(")"):
+                self._problem("`(` is never closed")
+        return self._leaf(For(name, tuple(words), NOTHING))._replace(body=self._loop_body(keyword))
+
+    def _loop_body(self, keyword: str) -> Node:
+        """Braces may stand for `do` and `done`. In zsh, a single statement needs neither."""
+        self._skip("\n", ";")
+        if not (opener := self._accept("do", "{")):
+            return self._enclosed(keyword, "end")[0] if keyword == "foreach" else self._chain()
+        return self._enclosed(keyword, "}" if opener == "{" else "done")[0]
+
+    def _case(self) -> Case:
+        self._skip_blanks()
+        subject = self._leaf(Test((self._cursor.word(),)))
+        self._skip("\n")
+        if not self._cursor.take(_IN):
+            self._problem("`case` has no `in`")
+        items, falls_through, closer = [], False, ";;"
+        while closer in _ITEM_ENDS:
+            self._skip("\n")
+            if self._accept("esac"):
+                break
+            patterns = self._patterns()
+            body, closer = self._enclosed("case", "esac", *_ITEM_ENDS)
+            items.append((patterns, body))
+            falls_through |= closer.endswith("&")
+        return Case(subject, tuple(items), falls_through)
+
+    def _patterns(self) -> Test:
+        self._accept("(")
+        patterns = []
+        while self._skip_blanks():
+            patterns.append(self._cursor.word())
+            if not self._accept("|"):
+                break
+        if not self._accept(")"):
+            self._problem("a `case` pattern is never closed")
+        return self._leaf(Test(tuple(patterns)))
+
+    def _test(self) -> Test:
+        cursor = self._cursor
+        words = []
+        while True:
+            self._skip("\n")
+            if cursor.take(_TEST_END):
+                break
+            if cursor.at >= len(cursor.text) or cursor.text[cursor.at] == ";":
+                self._problem("`[[` is never closed")
+                break
+            if word := cursor.word():
+                words.append(word)
+            elif cursor.text[cursor.at : cursor.at + 1] in ("(", ")", "|", "&", "<", ">"):
+                # A `#` that follows one of these in a regular expression starts no comment.
+                cursor.at += 1
+                if cursor.text.startswith("#", cursor.at):
+                    words.append(cursor.word())
+        return self._leaf(Test(tuple(words)))
+
+    def _simple(self) -> Node:
+        cursor = self._cursor
+        words: list[Word] = []
+        redirections = []
+        banged: dict[int, Word] = {}
+        while True:
+            if match := cursor.take(_PLAIN_WORD):
+                words.append((Text(match[1]),))
+            elif not self._skip_blanks():
+                break
+            elif redirection := self._redirection():
+                redirections.append(redirection)
+                if redirection.after_bang:
+                    banged[len(words) + len(banged)] = redirection.target
+            elif word := cursor.word(is_argument=bool(words)):
+                words.append(word)
+            else:
+                break
+        if len(words) == 1 and not redirections and cursor.take(_EMPTY_PARENTHESES):
+            return self._function(words[0])
+        command = self._leaf(Simple(tuple(words), tuple(redirections)))
+        if not banged:
+            return command
+        # To bash, `>! name` writes a file called `!`, and the name is an argument.
+        for at, word in banged.items():
+            words.insert(at, word)
+        plain = (Redirection("", ">", (Text("!"),)) if r.after_bang else r for r in redirections)
+        return If(((NOTHING, command),), self._leaf(Simple(tuple(words), tuple(plain))))
+
+    def _redirection(self) -> Redirection | None:
+        cursor = self._cursor
+        if not (match := cursor.take(_REDIRECT)):
+            return None
+        operator = match[2] or match[4]
+        ending = cursor.take(_ZSH_ENDING) if ">" in operator and operator[0] != "<" else None
+        if operator == ">>" and ending and "&" in ending[0]:
+            operator = "&>>"
+        self._skip_blanks()
+        start = cursor.at
+        redirection = Redirection(match[1] or "", operator, cursor.word(is_argument=True))
+        redirection.after_bang = ending is not None and ending[0] == "!"
+        if not redirection.target:
+            self._problem("a redirect has no target")
+        elif redirection.operator in ("<<", "<<-"):
+            cursor.heredocs.append((redirection, cursor.text[start : cursor.at]))
+            redirection.target = ()
+        return redirection

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from guard_gateway.shell import descriptors
 from guard_gateway.shell.assignments import as_assignment, assign, evaluate
 from guard_gateway.shell.builtins import BUILTINS, DECLARATIONS
-from guard_gateway.shell.commands import Command, Value
+from guard_gateway.shell.commands import SimpleCommand, Value
 from guard_gateway.shell.descriptors import File, Pipe, Table, Target
 from guard_gateway.shell.expansion import Expander
-from guard_gateway.shell.frame import Frame
-from guard_gateway.shell.state import Content, Outcome, State, distinct, merge_all
+from guard_gateway.shell.nesting import Nesting
+from guard_gateway.shell.state import Branches, Content, State, distinct, merge_all
 from guard_gateway.shell.syntax import Array, Redirection, Simple, Word, plain_text
 from guard_gateway.shell.values import EMPTY, concatenate, join_words, unknown
 
@@ -19,9 +19,11 @@ if TYPE_CHECKING:
     from guard_gateway.shell.interpreter import Interpreter
 
 _CAT = Value("cat")
+_MAX_REDIRECTS = 16
+_ZSH_MODIFIERS = ("noglob", "nocorrect", "-")
 
 
-class Invocation:
+class ExpandedCommand:
     """A simple command with its words expanded, for one choice of what its variables hold.
 
     Attributes:
@@ -30,8 +32,8 @@ class Invocation:
         output: All that the listener said it prints.
     """
 
-    def __init__(self, shell: "Interpreter", node: Simple, expander: Expander, frame: Frame):
-        self.frame = frame
+    def __init__(self, shell: "Interpreter", node: Simple, expander: Expander, nesting: Nesting):
+        self.nesting = nesting
         self.expander = expander
         self.is_folder = shell.is_folder
         self.sourced = shell.sourced
@@ -41,6 +43,7 @@ class Invocation:
         self._shell = shell
         self._opened: list[File] = []
         self._reported = False
+        self._replaced: list[tuple[int, Target]] = []
         assignments = []
         for word in node.words:
             if not (assignment := as_assignment(word)):
@@ -48,6 +51,8 @@ class Invocation:
             assignments.append(assignment)
         self.words = self._expand(node.words[len(assignments) :])
         self._table = self._redirected(node.redirections)
+        if node.redirections and expander.may_be_zsh:
+            self._table = self._multiplied(node)
         self.state = expander.state
         for assignment in assignments:
             self.spend_on_copy()
@@ -98,19 +103,38 @@ class Invocation:
             else:
                 targets = expander.fields([each.target])
             for target in targets:
+                standard = number if number is not None else int(operator[0] != "<")
+                if standard < 2:
+                    self._replaced.append((standard, table.get(standard)))
                 if target.text in expander.pipes and operator == "<":
                     descriptors.redirect(table, number, "<<", expander.pipes[target.text])
                 elif target.text in expander.consumers:
                     for each_number in (1, 2) if operator[0] == "&" else (number or 1,):
-                        table[each_number] = Pipe(self.frame.guards)
+                        table[each_number] = Pipe(self.nesting.guards)
                 elif file := descriptors.redirect(table, number, operator, target):
                     self._opened.append(file)
         return table
 
-    def run(self) -> Outcome:
+    def _multiplied(self, node: Simple) -> Table:
+        """zsh uses every redirect of a descriptor, and the pipe too. Each pass takes one."""
+        opened = set(self._opened)
+        others = [
+            (number, target)
+            for number, target in self._replaced
+            if (isinstance(target, File) and target in opened)
+            or (isinstance(target, Pipe) and target.stage is node)
+        ]
+        if len(others) > _MAX_REDIRECTS:
+            why = f"a command sends one stream to more than {_MAX_REDIRECTS} places"
+            self._shell.listener.unreadable(join_words(self.words).text, why, past_limit=True)
+            return self._table
+        pick = self.expander.choose("redirect", len(others) + 1) if others else 0
+        return {**self._table, **dict(others[pick - 1 : pick] if pick else ())}
+
+    def run(self) -> Branches:
         state = self.state
         if not self.words:
-            outcome = Outcome(state, state if self.expander.captured or self._opened else None)
+            outcome = Branches(state, state if self.expander.captured or self._opened else None)
         else:
             name = self.words[0].text
             self._expand_alias(name)
@@ -119,37 +143,42 @@ class Invocation:
                 outcome = self._builtin_or_program()
             else:
                 outcomes = [
-                    self._restored(self._shell.call(each, self.words, self._inner(), self.frame))
+                    self._restored(self._shell.call(each, self.words, self._inner(), self.nesting))
                     if each
                     else self._builtin_or_program()
                     for each in definitions
                 ]
-                outcome = Outcome(*map(merge_all, zip(*outcomes, strict=True)))
+                outcome = Branches(*map(merge_all, zip(*outcomes, strict=True)))
         if self._opened:
             self.open_files()
             # A redirect that fails keeps the command from running.
             if outcome.failed is None and any(f.path.text != "/dev/null" for f in self._opened):
-                return Outcome(outcome.passed, state if self.words[:1] != [Value("exec")] else None)
+                return Branches(
+                    outcome.passed, state if self.words[:1] != [Value("exec")] else None
+                )
         return outcome
 
-    def _builtin_or_program(self) -> Outcome:
+    def _builtin_or_program(self) -> Branches:
+        while len(self.words) > 1 and self.words[0].text in _ZSH_MODIFIERS:
+            self.expander.budget.spend(len(self.words) >> 4)
+            self.words = self.words[1:]
         start = 0
         while start < len(self.words) - 1 and self.words[start].text in ("builtin", "command"):
             start += 1
         builtin = BUILTINS.get(self.words[start].text)
         if builtin is None:
             self.report()
-            return Outcome(self.state, self.state)
+            return Branches(self.state, self.state)
         self.words = self.words[start:]
         self.spend_on_copy()
         return builtin(self)
 
     def _expand_alias(self, name: str) -> None:
         """Whether aliases are on is not known, so the command is read both with and without."""
-        if "alias " + name not in self.state.variables or name in self.frame.aliases:
+        if "alias " + name not in self.state.variables or name in self.nesting.aliases:
             return
-        frame = self.frame
-        self.frame = frame._replace(aliases=frame.aliases | {name})
+        nesting = self.nesting
+        self.nesting = nesting._replace(aliases=nesting.aliases | {name})
         quoted = [
             Value(shlex.quote(word.text)) if word.known and not word.glob else word
             for word in self.words[1:]
@@ -157,7 +186,7 @@ class Invocation:
         for content in self.state.possible("alias " + name):
             if content:
                 self.evaluate(join_words([*content, *quoted]))
-        self.frame = frame
+        self.nesting = nesting
 
     def spend_on_copy(self, more: int = 0) -> None:
         self.expander.budget.spend(more + (len(self.expander.state.variables) >> 4))
@@ -168,7 +197,7 @@ class Invocation:
         outputs = self._send(self.words, self._table, self._opened)
         self.output += outputs
         if isinstance(pipe := self._table.get(1), Pipe):
-            certain = len(outputs) == 1 and pipe.guards == self.frame.guards
+            certain = len(outputs) == 1 and pipe.guards == self.nesting.guards
             for output in outputs:
                 pipe.write(output, certain)
 
@@ -203,13 +232,13 @@ class Invocation:
         """Whether text can be run as if it stood in the script. If not, the listener weighs it."""
         return code.known and not any(s.origin in ("download", "decoded") for s in code.sources)
 
-    def evaluate(self, code: Value) -> Outcome:
+    def evaluate(self, code: Value) -> Branches:
         if self.is_plain(code):
-            return self._restored(self._shell.run_text(code.text, self._inner(), self.frame))
+            return self._restored(self._shell.run_text(code.text, self._inner(), self.nesting))
         words, self.words = self.words, [Value("eval"), code]
         self.report()
         self.words = words
-        return Outcome(self.state, self.state)
+        return Branches(self.state, self.state)
 
     def _inner(self) -> State:
         """The state for commands that run under this one's redirects and assignments."""
@@ -219,10 +248,10 @@ class Invocation:
             state = state.assign(name, (value,))._replace(exported=state.exported | {name})
         return state
 
-    def _restored(self, outcome: Outcome) -> Outcome:
+    def _restored(self, outcome: Branches) -> Branches:
         if self._table is self.state.table and not self.env:
             return outcome
-        return Outcome(*(state and self._restore(state) for state in outcome))
+        return Branches(*(state and self._restore(state) for state in outcome))
 
     def _restore(self, state: State) -> State:
         for name in self.env:
@@ -249,10 +278,12 @@ class Invocation:
             held = {f"/dev/fd/{n}": v for n, v in table.items() if n > 2 and isinstance(v, Value)}
             pipes = pipes | held
         self.expander.budget.spend(len(state.folders) * (4 + len(env) // 4))
-        conditions = self.frame.missing, self.frame.follows
+        conditions = self.nesting.missing, self.nesting.follows
         outputs = [
             self._shell.listener.command(
-                Command(tuple(words), folder, env, given, redirects, captured, pipes, *conditions)
+                SimpleCommand(
+                    tuple(words), folder, env, given, redirects, captured, pipes, *conditions
+                )
             )
             for folder in state.folders
         ]

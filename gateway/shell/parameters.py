@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from guard_gateway.effects import Source
-from guard_gateway.shell import patterns
+from guard_gateway.datatypes.effects import Source
+from guard_gateway.shell import patterns, zsh
 from guard_gateway.shell.commands import Value
 from guard_gateway.shell.fields import DEFAULT_SEPARATORS
-from guard_gateway.shell.syntax import Parameter, Text, Word
+from guard_gateway.shell.syntax import Parameter, Text, Word, plain_text
 from guard_gateway.shell.values import EMPTY, sources_of, unknown, with_text
 
 if TYPE_CHECKING:
@@ -20,6 +20,8 @@ def expand_parameter(part: Parameter, expander: "Expander") -> list[Value] | Wor
     """The values of a parameter, or the word that is to be expanded in its place."""
     values = _lookup(part, expander)
     operator = part.operator
+    if operator and part.prefix.startswith("("):
+        return [unknown(part.written, [*values, expander.text(part.operand)])]
     if not operator:
         if part.operand:
             return [unknown(part.written, [*values, expander.text(part.operand)])]
@@ -27,6 +29,10 @@ def expand_parameter(part: Parameter, expander: "Expander") -> list[Value] | Wor
     if operator[-1] in "-=+?":
         return _conditional(part, values, expander)
     if operator == ":":
+        letters = plain_text(part.operand) or ""
+        is_offset = letters in expander.state.variables
+        if zsh.MODIFIERS.fullmatch(letters) and expander.as_zsh(only=not is_offset):
+            return [zsh.modified(each, letters, part.written) for each in values]
         return _slice(part, values, expander)
     if operator == "@" and part.operand == (Text("P"),):
         return [expander.again(each.text) if each.known else each for each in values]
@@ -40,7 +46,9 @@ def _lookup(part: Parameter, expander: "Expander") -> list[Value]:
             return [unknown(part.written)]
         counts = part.name in ("@", "*") or part.subscript in _EVERY
         return [Value(str(len(values) if counts else sum(len(each.text) for each in values)))]
-    if part.prefix == "!":
+    if "e" in part.prefix:
+        values = [expander.again(each.text) if each.known else each for each in values]
+    if part.prefix == "!" or "P" in part.prefix:
         if part.subscript in _EVERY or part.operator in ("@", "*"):
             return [unknown(part.written)]
         if len(values) == 1 and values[0].known and values[0].text.replace("_", "").isalnum():
@@ -48,7 +56,7 @@ def _lookup(part: Parameter, expander: "Expander") -> list[Value]:
         for value in values:
             expander.subscripts(value.text)
         return [Value(part.written, False, False, sources_of(values) | {Source("environment")})]
-    return values
+    return zsh.flagged(values, part.prefix) if part.prefix else values
 
 
 def _elements(name: str, part: Parameter, expander: "Expander") -> list[Value]:
@@ -66,6 +74,11 @@ def _elements(name: str, part: Parameter, expander: "Expander") -> list[Value]:
     index: int | None = int(name[:9]) - 1 if positional else 0
     if part.subscript is not None:
         index = expander.calculate(expander.text(part.subscript, home=False))
+        # zsh counts from 1.
+        if index is not None and index >= 0 and name in expander.state.variables:
+            index = (index - 1 if index else len(content)) if expander.as_zsh() else index
+    elif len(content) > 1 and not positional and expander.as_zsh(only=part.prefix not in "#!"):
+        return list(content)
     if index is not None and -len(content) <= index < len(content):
         return [content[index]]
     return [] if exact and index is not None else [unknown(part.written, content)]

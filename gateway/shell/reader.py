@@ -3,13 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from guard_gateway.limits import MAX_COMMAND, MAX_NESTING
+from guard_gateway.datatypes.limits import MAX_COMMAND, MAX_NESTING, MAX_SCRIPT
 from guard_gateway.shell.commands import UNKNOWN, Listener, Redirect, Value
 from guard_gateway.shell.descriptors import Pipe, initial_table, kept_open
-from guard_gateway.shell.frame import Frame
 from guard_gateway.shell.interpreter import Interpreter
-from guard_gateway.shell.state import Budget, Content, State
-from guard_gateway.shell.syntax import LimitError
+from guard_gateway.shell.nesting import Nesting
+from guard_gateway.shell.state import Content, State, WorkLimit
+from guard_gateway.shell.syntax import TooComplex
+from guard_gateway.text.windows_paths import WINDOWS, for_shell
 
 
 class Ending(NamedTuple):
@@ -51,14 +52,18 @@ def read_script(
         prunes: Leave out code that the script's arguments plainly keep from running.
         sourced: The text at a path, if what it sets is to be followed when it is sourced.
     """
-    if len(text) > MAX_COMMAND:
-        listener.unreadable(text, f"it is longer than {MAX_COMMAND >> 20} MiB", past_limit=True)
+    if len(text) > MAX_SCRIPT:
+        listener.unreadable(text, f"it is longer than {MAX_SCRIPT >> 20} MiB", past_limit=True)
         return Ending(UNKNOWN, None)
     if depth > MAX_NESTING:
         listener.unreadable(
             text, f"it is nested more than {MAX_NESTING} levels deep", past_limit=True
         )
         return Ending(UNKNOWN, None)
+    if WINDOWS:
+        cwd = cwd and for_shell(cwd)
+        if (home := variables.get("HOME")) and home.known:
+            variables = {**variables, "HOME": Value(for_shell(home.text))}
     known: dict[str, tuple[Content, ...]] = {key: ((value,),) for key, value in variables.items()}
     for own in ("PWD", "IFS"):
         known.pop(own, None)
@@ -67,11 +72,11 @@ def read_script(
     output = Pipe(0, captured)
     table = initial_table(stdin, redirects, output)
     state = State((cwd,), known, kept_open(table) if redirects else table)
-    budget = Budget(len(text))
+    budget = WorkLimit(min(len(text), MAX_COMMAND))
     interpreter = Interpreter(listener, is_folder or (lambda _: False), budget, prunes, sourced)
     try:
-        last = interpreter.run_script(text, state, Frame(depth, []))
-    except LimitError as error:
+        last = interpreter.run_script(text, state, Nesting(depth, []))
+    except TooComplex as error:
         listener.unreadable(text, str(error), past_limit=True)
     except RecursionError:
         # The limit on nesting leaves room on the stack, unless the caller has used most of it.

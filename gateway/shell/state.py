@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TypeAlias, TypeVar
 
-from guard_gateway.effects import Source
+from guard_gateway.datatypes.effects import Source
 from guard_gateway.shell.commands import Value
 from guard_gateway.shell.descriptors import Table
-from guard_gateway.shell.syntax import Function, LimitError
+from guard_gateway.shell.syntax import Function, TooComplex
 from guard_gateway.shell.values import unknown
 
 MAX_POSSIBILITIES = 16
@@ -51,11 +51,11 @@ class State(NamedTuple):
         return reference[-1][0].text if reference and reference[-1] else name
 
     def assign(self, name: str, *possible: Content) -> "State":
-        changed = {**self.variables, self.referent(name): bounded(name, possible)}
+        changed = {**self.variables, self.referent(name): distinct(possible)}
         return self._replace(variables=changed)
 
 
-class Outcome(NamedTuple):
+class Branches(NamedTuple):
     """The state after success and after failure. None where that cannot happen."""
 
     passed: State | None
@@ -66,7 +66,7 @@ class Outcome(NamedTuple):
         return merge(self.passed, self.failed)
 
 
-class Budget:
+class WorkLimit:
     """Bounds the work on one script, so that loops and doubling strings cannot blow it up."""
 
     def __init__(self, size: int) -> None:
@@ -75,7 +75,7 @@ class Budget:
     def spend(self, steps: int) -> None:
         self._left -= steps
         if self._left < 0:
-            raise LimitError("it expands to more than can be checked")
+            raise TooComplex("it expands to more than can be checked")
 
 
 def inherited(name: str) -> Content:
@@ -96,12 +96,14 @@ def blurred(name: str, possible: Iterable[Content]) -> Content:
     return (unknown("$" + name, [value for content in possible for value in content]),)
 
 
-def bounded(name: str, possible: tuple[Content, ...]) -> tuple[Content, ...]:
-    if len(possible) > 1:
-        possible = distinct(possible)
-    if len(possible) <= MAX_POSSIBILITIES:
+def united(
+    name: str, ours: tuple[Content, ...], theirs: tuple[Content, ...]
+) -> tuple[Content, ...]:
+    """The contents of two branches. Only those that multiply, as by appending, are blurred."""
+    possible, most = distinct(ours + theirs), max(len(ours), len(theirs))
+    if len(possible) <= most + MAX_POSSIBILITIES:
         return possible
-    return (*possible[: MAX_POSSIBILITIES - 1], blurred(name, possible))
+    return (*possible[: most - 1], blurred(name, possible))
 
 
 def bounded_folders(folders: Iterable[str | None]) -> tuple[str | None, ...]:
@@ -134,8 +136,8 @@ def join(first: State, second: State) -> State:
         for name in variables:
             ours, theirs = first.variables.get(name), second.variables.get(name)
             if ours is not theirs:
-                both = (ours or first.possible(name)) + (theirs or second.possible(name))
-                variables[name] = bounded(name, both)
+                ours, theirs = ours or first.possible(name), theirs or second.possible(name)
+                variables[name] = united(name, ours, theirs)
     functions = first.functions
     if functions is not second.functions:
         functions = {
@@ -164,6 +166,6 @@ def widen(before: State, after: State) -> State:
     variables = dict(state.variables)
     for name, possible in state.variables.items():
         if possible != before.variables.get(name) and " " not in name:
-            variables[name] = bounded(name, (*possible, blurred(name, possible)))
+            variables[name] = distinct((*possible, blurred(name, possible)))
     moved = (None,) if state.folders != before.folders else ()
     return state._replace(variables=variables, folders=bounded_folders(state.folders + moved))

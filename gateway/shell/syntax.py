@@ -1,4 +1,4 @@
-"""The shape of a script, once its text has been read and audited."""
+"""The shape of a script, once its text has been read."""
 
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -45,14 +45,18 @@ Word: TypeAlias = tuple[Part, ...]
 
 
 class Redirection:
-    """A redirect as written. A heredoc's `target` becomes its body when the line ends."""
+    """A redirect as written. A heredoc's `target` becomes its body when the line ends.
 
-    __slots__ = ("descriptor", "operator", "target")
+    `after_bang` marks zsh's `>! target`.
+    """
+
+    __slots__ = ("after_bang", "descriptor", "operator", "target")
 
     def __init__(self, descriptor: str, operator: str, target: Word) -> None:
         self.descriptor = descriptor
         self.operator = operator
         self.target = target
+        self.after_bang = False
 
 
 class Simple(NamedTuple):
@@ -82,7 +86,7 @@ class Chain(NamedTuple):
     links: "tuple[tuple[bool, Node], ...]"
 
 
-class Pipeline(NamedTuple):
+class PipedCommands(NamedTuple):
     stages: "tuple[Node, ...]"
 
 
@@ -132,7 +136,7 @@ Node: TypeAlias = (
     | Block
     | Subshell
     | Chain
-    | Pipeline
+    | PipedCommands
     | Negated
     | Redirected
     | If
@@ -145,7 +149,7 @@ Node: TypeAlias = (
 NOTHING = Block(())
 
 
-class LimitError(Exception):
+class TooComplex(Exception):
     """The text is too deep, or asks for too much work. The message says which."""
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from guard_gateway.effects import Source
+from guard_gateway.datatypes.effects import Source
 from guard_gateway.shell.commands import Value
 
 EMPTY = Value("")

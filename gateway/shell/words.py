@@ -1,41 +1,40 @@
-"""Reads words: quoting, expansions and heredoc bodies.
-
-This is where tree-sitter-bash loses commands without reporting an error (backticks in heredocs and
-`${…}`, continuations, `$'\\\\'`), so it never sees the inside of a word.
-"""
+"""Reads words: quoting, expansions and heredoc bodies."""
 
 import itertools
 import re
 from collections.abc import Callable
 
-from guard_gateway.limits import MAX_NESTING
+from guard_gateway.datatypes.limits import MAX_NESTING
+from guard_gateway.shell import zsh
 from guard_gateway.shell.escapes import unescape
 from guard_gateway.shell.syntax import (
     Arithmetic,
     Array,
-    LimitError,
     Node,
     Parameter,
     Part,
+    Redirected,
     Redirection,
     Substitution,
     Text,
+    TooComplex,
     Word,
 )
+from guard_gateway.text.patterns import lazy_pattern
 
-_BARE = re.compile(r"""[^ \t\n;&|()<>'"\\$`]+""")
-_INSIDE = re.compile(r"""[^'"\\$`(){}\[\]<>]+""")
-_QUOTED = re.compile(r'[^"\\$`]+')
-_ANSI = re.compile(r"(?:[^'\\]++|\\.)*+", re.S)
-_BACKTICKS = re.compile(r"(?:[^`\\]++|\\.)*+", re.S)
-_NAME = re.compile(r"[A-Za-z_](?:\w|\\\n)*+|[0-9@*#?$!-]", re.A)
-_BRACED_NAME = re.compile(r"([#!](?=[\w@*]))?([A-Za-z_]\w*|[0-9]+|[@*#?$!-])", re.A)
-_OPERATOR = re.compile(r":?[-=?+]|##?|%%?|/[/#%]?|\^\^?|,,?|~~?|[:@*]|")
-_ARRAY_NAME = re.compile(r"[A-Za-z_]\w*\+?=", re.A)
-_GAP = re.compile(r"(?:[ \t\n]++|\\\n|#[^\n]*+)*+")
-_PARENTHESES = re.compile(r"""[()]|\\.|'[^']*+'|"(?:[^"\\]++|\\.)*+"?""", re.S)
-_DELIMITER_QUOTING = re.compile(r"""\\\n|\\(.)|\$?'([^']*)'|\$?"((?:[^"\\]|\\.)*+)\"""", re.S)
-_RUNNING_QUALIFIER = re.compile(r"""\((?:#q)?[.@/^ND]{0,5}(?:e[:'"{\[]|\+\w)""")
+_BARE = lazy_pattern(r"""[^ \t\n;&|()<>'"\\$`]+""")
+_INSIDE = lazy_pattern(r"""[^'"\\$`(){}\[\]<>]+""")
+_QUOTED = lazy_pattern(r'[^"\\$`]+')
+_ANSI = lazy_pattern(r"(?:[^'\\]++|\\.)*+", re.S)
+_BACKTICKS = lazy_pattern(r"(?:[^`\\]++|\\.)*+", re.S)
+_NAME = lazy_pattern(r"[A-Za-z_](?:\w|\\\n)*+|[0-9@*#?$!-]", re.A)
+_BRACED_NAME = lazy_pattern(r"([#!](?=[\w@*]))?([A-Za-z_]\w*|[0-9]+|[@*#?$!-])", re.A)
+_OPERATOR = lazy_pattern(r":?[-=?+]|##?|%%?|/[/#%]?|\^\^?|,,?|~~?|[:@*]|")
+_ARRAY_NAME = lazy_pattern(r"[A-Za-z_]\w*\+?=", re.A)
+_GAP = lazy_pattern(r"(?:[ \t\n]++|\\\n|#[^\n]*+)*+")
+_PARENTHESES = lazy_pattern(r"""[()]|\\.|'[^']*+'|"(?:[^"\\]++|\\.)*+"?""", re.S)
+_DELIMITER_QUOTING = lazy_pattern(r"""\\\n|\\(.)|\$?'([^']*)'|\$?"((?:[^"\\]|\\.)*+)\"""", re.S)
+_GROUP = lazy_pattern(r"\([^()\s|;&<>]++(?:\|[^()\s|;&<>]*+)++\)")
 _MAX_COMMANDS = 20_000
 _CLOSERS = {"(": ")", "[": "]"}
 
@@ -61,29 +60,37 @@ class Cursor:
         self._statements = statements
         self._commands = itertools.count(1)
 
+    def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        """Move past the pattern, if it matches here."""
+        if match := pattern.match(self.text, self.at):
+            self.at = match.end()
+        return match
+
     def count_command(self) -> None:
         if next(self._commands) > _MAX_COMMANDS:
-            raise LimitError(f"it has more than {_MAX_COMMANDS:,} commands")
+            raise TooComplex(f"it has more than {_MAX_COMMANDS:,} commands")
 
     def descend(self) -> None:
         self.depth += 1
         if self.depth > MAX_NESTING:
-            raise LimitError(f"it is nested more than {MAX_NESTING} levels deep")
+            raise TooComplex(f"it is nested more than {MAX_NESTING} levels deep")
 
-    def word(self) -> Word:
-        """The word that starts here; empty at a blank or an operator."""
+    def word(self, *, is_argument: bool = False) -> Word:
+        """The word that starts here; empty at a blank or an operator.
+
+        In an argument, zsh gives parentheses a meaning where bash has a syntax error.
+        """
         text = self.text
         parts: list[Part] = []
         while self.at < len(text):
-            if match := _BARE.match(text, self.at):
+            if match := self.take(_BARE):
                 parts.append(Text(match[0]))
-                self.at = match.end()
                 continue
             character = text[self.at]
             if character in " \t\n;&|)":
                 break
             if character == "(":
-                if not self._parenthesis(parts):
+                if not (self._parenthesis(parts) or (is_argument and self._zsh_pattern(parts))):
                     break
             elif character in "<>":
                 if not text.startswith("(", self.at + 1):
@@ -116,11 +123,6 @@ class Cursor:
         expression = self._until(")", "(", quoted=True)
         self._close(")")
         return Arithmetic(expression, self.text[start : self.at])
-
-    def skip_gap(self) -> None:
-        """Pass blanks, newlines and comments."""
-        match = _GAP.match(self.text, self.at)
-        self.at = match.end() if match else self.at
 
     def read_heredocs(self, in_substitution: bool) -> None:
         """Read the bodies that the line just ended has announced."""
@@ -179,22 +181,49 @@ class Cursor:
         if len(parts) == 1 and _ARRAY_NAME.fullmatch(last.text):
             parts.append(self._array())
         elif last.text[-1] in "?*+@!" and not self.text.startswith("()", self.at):
-            if _RUNNING_QUALIFIER.match(self.text, self.at):
-                self.problems.append("this form of pattern runs a command in zsh")
+            if self._running_qualifier(parts):
+                return True
             self.at += 1
             parts += [Text("("), *self._until(")", "(", quoted=False), Text(")")]
         else:
             return False
         return True
 
+    def _zsh_pattern(self, parts: list[Part]) -> bool:
+        """Read `=(command)`, the qualifiers of a glob, or a group such as `*.(c|h)`."""
+        if parts == [Text("=")]:
+            self.at -= 1
+            parts[0] = self._substitution(quoted=False)._replace(sign="<")
+        elif parts and (match := self.take(zsh.QUALIFIERS)):
+            parts.append(Text(match[0]))
+        elif match := self.take(_GROUP):
+            parts.append(Text("@" + match[0]))
+        else:
+            return bool(parts) and self._running_qualifier(parts)
+        return True
+
+    def _running_qualifier(self, parts: list[Part]) -> bool:
+        if not (match := zsh.RUNNING_QUALIFIER.match(self.text, self.at, self.at + 4096)):
+            return False
+        self.problems.append("this form of pattern runs a command in zsh")
+        code = _DELIMITER_QUOTING.sub(_unquoted, match[1] or match[2] or match[4] or match[5] or "")
+        body = self._statements(self._inner(code), False)
+        # The code is run for its effects, and adds nothing to the word.
+        silent = Redirected(body, (Redirection("", ">&", (Text("2"),)),))
+        self.at += 1
+        parts += [Substitution("$", silent, True, "")]
+        for each in self._until(")", "(", quoted=False):
+            parts += [each] if isinstance(each, Substitution) else []
+        return True
+
     def _array(self) -> Array:
         self.descend()
         self.at += 1
         items = []
-        self.skip_gap()
-        while item := self.word():
+        self.take(_GAP)
+        while item := self.word(is_argument=True):
             items.append(item)
-            self.skip_gap()
+            self.take(_GAP)
         self._close(")")
         self.depth -= 1
         return Array(tuple(items))
@@ -238,9 +267,8 @@ class Cursor:
         text = self.text
         escapable = "$`\\" if heredoc else '$`\\"'
         while self.at < len(text):
-            if match := _QUOTED.match(text, self.at):
+            if match := self.take(_QUOTED):
                 parts.append(Text(match[0], True))
-                self.at = match.end()
             elif text[self.at] == '"':
                 if not heredoc:
                     return
@@ -298,16 +326,17 @@ class Cursor:
         start = self.at
         self.at += 2
         prefix, name, subscript, operator = "", "", None, ""
-        if match := _BRACED_NAME.match(self.text, self.at):
-            prefix, name = match[1] or "", match[2]
-            self.at = match.end()
+        flags = self.take(zsh.FLAGS)
+        if match := self.take(_BRACED_NAME):
+            prefix, name = match[1] or (flags[0] if flags else ""), match[2]
+            if "e" in prefix:
+                self.problems.append("this form of ${…} runs commands in zsh")
             if self.text.startswith("[", self.at):
                 self.at += 1
                 subscript = self._until("]", "[", quoted=True)
-            if match := _OPERATOR.match(self.text, self.at):
+            if match := self.take(_OPERATOR):
                 operator = match[0]
-                self.at = match.end()
-        elif self.text[self.at : self.at + 1] in (" ", "\t", "\n", "|", "("):
+        elif flags or self.text[self.at : self.at + 1] in (" ", "\t", "\n", "|", "("):
             self.problems.append("this form of ${…} can run commands in newer shells and zsh")
         is_value = operator[-1:] in ("-", "=", "+", "?")
         operand = self._until("}", "", quoted=(quoted and is_value) or operator == ":")
@@ -321,9 +350,8 @@ class Cursor:
         parts: list[Part] = []
         while self.at < len(text) and (level or text[self.at] != closer):
             character = text[self.at]
-            if match := _INSIDE.match(text, self.at):
+            if match := self.take(_INSIDE):
                 parts.append(Text(match[0]))
-                self.at = match.end()
             elif character == "'" and quoted:
                 # Single quotes hide a closing bracket here, but do not stop expansion.
                 start = self.at

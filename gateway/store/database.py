@@ -65,7 +65,9 @@ class Store:
             os.close(os.open(self._name, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
         self._inode = self._identify()
         patience = self._patience()
-        db = sqlite3.connect(self._name, patience, isolation_level=None, check_same_thread=False)
+        db = sqlite3.connect(
+            self._name, timeout=patience, isolation_level=None, check_same_thread=False
+        )
         try:
             _prepare(db, patience)
         except BaseException:

@@ -4,23 +4,26 @@ import json
 import re
 import time
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
-from guard_gateway.action import Action
-from guard_gateway.decision import Decision
-from guard_gateway.effects import Effect, Kind, Source, Trait
-from guard_gateway.identity import subject_of
-from guard_gateway.limits import MAX_COMMAND
-from guard_gateway.scene import Scene
-from guard_gateway.screening.secrets import find_secrets, redact
+from guard_gateway.datatypes.action import Action
+from guard_gateway.datatypes.decision import Decision
+from guard_gateway.datatypes.effects import AIMED_BY_FOLDER, Effect, Kind, Source, Trait
+from guard_gateway.datatypes.fingerprints import digest, subject_of
+from guard_gateway.datatypes.limits import MAX_COMMAND
+from guard_gateway.redaction.carried import declared_secrets, hides_nothing, replaced
+from guard_gateway.redaction.secrets import find_possible_secrets, redact
 from guard_gateway.store.records import Record
+from guard_gateway.workspace.folders import Scene
 
 Cleaner = Callable[[str], str]
 
 # Keeps the work linear for a call that holds thousands of secrets.
 _MOST_CARRIED = 32
 _EXCERPT = 2000
+_LONGEST_ID = 256
 _KIND = re.compile(r'\{"kind": ?"(\w+)"')
 _COMPACT = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 
@@ -60,6 +63,7 @@ def evidence_of(record: Record) -> Evidence | None:
             commands[each["commands"][-1]],
             tuple(commands[number] for number in each["commands"][:-1]),
             each.get("detail", ""),
+            cwd=each.get("cwd"),
         )
         for each in stored["effects"]
     )
@@ -75,7 +79,7 @@ def evidence_of(record: Record) -> Evidence | None:
 
 
 class Content(NamedTuple):
-    """The part of a record that does not depend on how the call is settled, without secrets.
+    """The part of a record that does not depend on the verdict, without secrets.
 
     It can take seconds to make, so it is made before the store is locked.
     """
@@ -108,6 +112,8 @@ def record_of(
 ) -> Record:
     """The record of a call. Without `content` it holds no command, path or prompt."""
     evidence: dict[str, Any] = {"kind": action.kind}
+    if action.kind == "mcp":
+        evidence |= {"server": action.server, "call": action.call_id and digest(action.call_id)}
     if content:
         findings = [[f.rule, f.tier, f.verdict, content.clean(f.harm)] for f in decision.findings]
         evidence |= {**content.evidence, "findings": findings, "notes": decision.notes}
@@ -125,6 +131,7 @@ def record_of(
         rule=decision.rule,
         stage=decision.stage,
         lifted=decision.lifts_prompt,
+        call_id=action.call_id[:_LONGEST_ID] or None,
         held=decision.held and decision.held.split("-")[0],
         project=content.project if content else None,
         cwd=action.cwd if content else "",
@@ -153,17 +160,27 @@ def cleaner_of(subject: str, effects: Sequence[Effect]) -> Cleaner:
     for effect in effects:
         parts.update((effect.target, effect.written, effect.detail))
         parts.update(source.name for source in effect.sources)
-    whole = "\n".join(parts)
-    found = {whole[each.start : each.end]: each.kind for each in find_secrets(whole)}
-    carried = sorted(found, key=len, reverse=True)[:_MOST_CARRIED]
+    found = _kinds_of_secrets("\n".join(parts))
+    declared = dict.fromkeys(declared_secrets(effects), "password")
+    if not found and not declared:
+        return str
+    longest = sorted(found, key=len, reverse=True)[:_MOST_CARRIED]
+    kinds = declared | {each: found[each] for each in longest if hides_nothing(each, effects)}
+    carried = sorted(kinds, key=len, reverse=True)
 
     def clean(text: str) -> str:
         text = redact(text)
         for secret in carried:
-            text = text.replace(secret, f"[REDACTED:{found[secret]}]")
+            text = replaced(text, secret, f"[REDACTED:{kinds[secret]}]")
         return text
 
-    return clean if found else str
+    return clean
+
+
+@lru_cache(maxsize=2)
+def _kinds_of_secrets(text: str) -> Mapping[str, str]:
+    """A stopped call is cleaned for its reason and again for its record, but scanned once."""
+    return {text[each.start : each.end]: each.kind for each in find_possible_secrets(text)}
 
 
 def model_json(model: Mapping[str, Any], *, content: bool) -> str | None:
@@ -187,6 +204,7 @@ def _effect(effect: Effect, commands: dict[tuple[str, ...], int], clean: Cleaner
         "sources": [(origin, clean(name)) for origin, name in sorted(effect.sources)],
         "commands": [commands.setdefault(w, len(commands)) for w in (*effect.via, effect.command)],
         "detail": clean(effect.detail),
+        "cwd": effect.kind in AIMED_BY_FOLDER and clean(effect.cwd or ""),
     }
     return {name: value for name, value in fields.items() if value}
 

@@ -10,6 +10,7 @@ import os
 import time
 from typing import NamedTuple
 
+from guard_gateway.store import grants, records
 from guard_gateway.store.database import Store
 
 HELD_FOR = 24 * 3600
@@ -68,19 +69,35 @@ def waiting(store: Store) -> list[Hold]:
 
 
 def approve(store: Store, hold_id: str) -> bool:
-    """Let the held call through once. False if there is no such hold any more."""
+    """Let the held call through, and remember the yes. False if there is no such hold any more."""
     now = time.time()
     with store.transaction() as db:
         done = db.execute(
             "UPDATE holds SET approved = 1, expires = ? WHERE id = ? AND expires > ?",
             (now + APPROVED_FOR, hold_id, now),
         )
+        if done.rowcount:
+            grants.settle(store, f"held {hold_id}", accepted=True)
+            query = "SELECT id FROM decisions WHERE held = ? ORDER BY id DESC LIMIT 1"
+            if row := db.execute(query, (hold_id,)).fetchone():
+                records.add_answer(store, row["id"], "approval", "approved")
         return done.rowcount == 1
 
 
-def spend(store: Store, binding: str) -> bool:
-    """Use up the approval of the call that `binding` names, if there is one."""
+def any_approved(store: Store) -> bool:
+    """Whether any approval waits to be spent."""
+    with store.reading() as db:
+        query = "SELECT 1 FROM holds WHERE approved AND expires > ? LIMIT 1"
+        return db.execute(query, (time.time(),)).fetchone() is not None
+
+
+def spend(store: Store, binding: str, if_shown: str = "") -> bool:
+    """Use up the approval of the call that `binding` names, if it gave the reason `if_shown`."""
     with store.transaction() as db:
+        if if_shown:
+            query = "SELECT 1 FROM holds WHERE binding = ? AND instr(shown, ?)"
+            if not db.execute(query, (binding, json.dumps(if_shown))).fetchone():
+                return False
         done = db.execute(
             "DELETE FROM holds WHERE binding = ? AND approved AND expires > ?",
             (binding, time.time()),

@@ -69,6 +69,18 @@ MIGRATIONS = (
         PRIMARY KEY (server, tool)
     )
     """,
+    """
+    ALTER TABLE decisions ADD COLUMN call_id TEXT;
+    ALTER TABLE decisions ADD COLUMN policy TEXT;
+    CREATE TABLE answers (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        at REAL NOT NULL,
+        decision INTEGER NOT NULL,
+        kind TEXT NOT NULL,
+        answer TEXT NOT NULL
+    );
+    CREATE INDEX answers_by_decision ON answers (decision)
+    """,
 )
 
 

@@ -20,3 +20,14 @@ def put(store: Store, topic: str, key: str, value: str, keep_seconds: float) -> 
             "REPLACE INTO notes VALUES (?, ?, ?, ?)",
             (topic, storable(key), time.time() + keep_seconds, storable(value)),
         )
+
+
+def of_topic(store: Store, topic: str) -> dict[str, str]:
+    with store.reading() as db:
+        query = "SELECT key, value FROM notes WHERE topic = ? AND expires > ?"
+        return dict(db.execute(query, (topic, time.time())).fetchall())
+
+
+def remove(store: Store, topic: str, key: str) -> None:
+    with store.transaction() as db:
+        db.execute("DELETE FROM notes WHERE topic = ? AND key = ?", (topic, storable(key)))

@@ -4,13 +4,13 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from guard_gateway.identity import digest
-from guard_gateway.payload import strings_in, with_strings
-from guard_gateway.screening.secrets import redact
+from guard_gateway.datatypes.fingerprints import digest
+from guard_gateway.redaction.secrets import redact
 from guard_gateway.store.database import Store, storable
+from guard_gateway.text.json_values import strings_in, with_strings
 
 
-class Change(NamedTuple):
+class ToolChange(NamedTuple):
     """A tool that its server now defines differently. Both definitions are JSON."""
 
     tool: str
@@ -58,17 +58,17 @@ def is_pending(store: Store, server: str, tool: str) -> bool:
         return db.execute(query, (storable(server), storable(tool))).fetchone() is not None
 
 
-def changes(store: Store, server: str) -> list[Change]:
+def changes(store: Store, server: str) -> list[ToolChange]:
     with store.reading() as db:
         rows = db.execute(
             "SELECT tool, pinned, pending FROM pins WHERE server = ? AND pending IS NOT NULL "
             "ORDER BY tool",
             (storable(server),),
         )
-        return [Change(*row) for row in rows]
+        return [ToolChange(*row) for row in rows]
 
 
-def accept(store: Store, server: str, shown: Iterable[Change]) -> None:
+def accept(store: Store, server: str, shown: Iterable[ToolChange]) -> None:
     """Pin exactly what the person saw. If the tool has changed again since, that stays pending."""
     with store.transaction() as db:
         db.executemany(

@@ -1,12 +1,14 @@
 """Finding records."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from guard_gateway.config.errors import GuardError
 from guard_gateway.store.database import Store, storable
 from guard_gateway.store.records import COLUMNS, Record
 
 _BATCH = 500
+_SHORTEST_START = 3
 _LAST_ID = 2**63 - 1
 _CONDITIONS = {
     "host": "host = :host",
@@ -19,7 +21,7 @@ _CONDITIONS = {
 }
 
 
-class Selection(NamedTuple):
+class RecordFilter(NamedTuple):
     """Which records. `session` may be the start of an id; `verdict` covers shadow mode's too."""
 
     host: str | None = None
@@ -31,17 +33,17 @@ class Selection(NamedTuple):
     until: float | None = None
 
 
-def last(store: Store, selection: Selection, count: int) -> list[Record]:
+def last(store: Store, selection: RecordFilter, count: int) -> list[Record]:
     """The last `count` selected records, oldest first."""
     return _select(store, selection, "id > 0", 0, "DESC", min(count, _LAST_ID))[::-1]
 
 
 def newest_id(store: Store) -> int:
     """0 if there is no record."""
-    return next((record.id or 0 for record in last(store, Selection(), 1)), 0)
+    return next((record.id or 0 for record in last(store, RecordFilter(), 1)), 0)
 
 
-def every(store: Store, selection: Selection, after: int = 0) -> Iterator[Record]:
+def every(store: Store, selection: RecordFilter, after: int = 0) -> Iterator[Record]:
     """The selected records past the id `after`, oldest first, a batch in memory at a time."""
     while batch := _select(store, selection, "id > :id", after, "ASC", _BATCH):
         yield from batch
@@ -49,15 +51,32 @@ def every(store: Store, selection: Selection, after: int = 0) -> Iterator[Record
 
 
 def find(store: Store, name: str) -> Record | None:
-    """The record with this id, or the last one that was held under it."""
+    """The record with this id, or the last one held under an id that starts so.
+
+    Raises GuardError if several held calls' ids start so.
+    """
     is_id = name.isascii() and name.isdigit() and int(name) <= _LAST_ID
-    found = _select(store, Selection(), "id = :id", int(name), "DESC", 1) if is_id else []
-    found = found or _select(store, Selection(), "held = :id", name.split("-")[0], "DESC", 1)
+    found = _select(store, RecordFilter(), "id = :id", int(name), "DESC", 1) if is_id else []
+    found = found or _select(store, RecordFilter(), "held = :id", name.split("-")[0], "DESC", 1)
+    # The id of a record that has been deleted must not come to name another call.
+    if not found and len(name) >= _SHORTEST_START and not (is_id and int(name) <= newest_id(store)):
+        start = "substr(held, 1, length(:id)) = :id"
+        found = _select(store, RecordFilter(), start, name.lower(), "DESC", _BATCH)
+        only_start(name, (each.held or "" for each in found))
+    return found[0] if found else None
+
+
+def only_start(start: str, ids: Iterable[str]) -> str | None:
+    """The one id that is `start` or begins with it. Raises GuardError if there are several."""
+    found = sorted({each for each in ids if start and each.startswith(start)})
+    if len(found) > 1 and start not in found:
+        listed = ", ".join(found[:5]) + ", ..." * (len(found) > 5)
+        raise GuardError(f"several ids start with `{start}`: {listed}. Give more of it.")
     return found[0] if found else None
 
 
 def _select(
-    store: Store, selection: Selection, condition: str, key: int | str, order: str, count: int
+    store: Store, selection: RecordFilter, condition: str, key: int | str, order: str, count: int
 ) -> list[Record]:
     if not store.path.exists():
         return []

@@ -5,8 +5,8 @@ import threading
 import time
 from collections.abc import Iterable
 
-from guard_gateway.memory import Fact, Topic
-from guard_gateway.screening.secrets import redact
+from guard_gateway.datatypes.facts import Fact, Topic
+from guard_gateway.redaction.secrets import redact
 from guard_gateway.store.database import Store, storable
 
 _TOPICS_WITH_CONTENT = ("written", "derived", "cwd", "project", "message", "running")

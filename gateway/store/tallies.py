@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from guard_gateway.action import Action
+from guard_gateway.datatypes.action import Action
 from guard_gateway.store.database import Store
 from guard_gateway.store.sessions import hashed
 

@@ -10,7 +10,7 @@ import pytest
 from guard_gateway import Action, Change, Replacement
 from guard_gateway.adapters.mcp.referee import Referee
 from guard_gateway.config.folders import Folders
-from guard_gateway.pipeline import Pipeline
+from guard_gateway.pipeline.router import Pipeline
 from guard_gateway.plugin import Caller
 from support import dialects
 from support.world import World, lay_out
@@ -28,9 +28,16 @@ verdict = "deny"
 """
 HOSTS = {
     "claude": ("claude", dialects.claude_payload),
+    "codex": ("codex", dialects.codex_payload),
+    "gemini": ("gemini", dialects.gemini_payload),
+    "qwen": ("qwen", dialects.qwen_payload),
     "pi": ("pi", dialects.pi_payload),
     "local": ("vscode", dialects.local_payload),
     "copilot": ("vscode", dialects.copilot_payload),
+    "copilot-cli": ("copilot", dialects.copilot_payload),
+    "opencode-1": ("opencode", dialects.opencode_payload),
+    "opencode-2": ("opencode", lambda action: dialects.opencode_payload(action, line=2)),
+    "cursor": ("cursor", dialects.cursor_payload),
 }
 
 
@@ -73,6 +80,7 @@ def place(tmp_path_factory):
     world = World.at(tmp_path_factory.mktemp("hosts").resolve() / "home").build()
     lay_out(world.guard_home, {"config.toml": CONFIG})
     lay_out(world.project, {".mcp.json": '{"mcpServers": {"notes": {}}}'})
+    lay_out(world.project, {"opencode.json": '{"mcp": {"notes": {}}}'})
     folders = Folders(world.guard_home, world.guard_home / "state")
     with closing(Pipeline(folders, record=False, budget=False)) as pipeline:
         yield world, pipeline

@@ -6,8 +6,8 @@ from contextlib import closing
 
 from benchmarks.figures import Figure, percentile
 from benchmarks.workload import caller, fresh_world, payload
-from guard_gateway.hook import respond
-from guard_gateway.pipeline import Pipeline
+from guard_gateway.pipeline.hook import respond
+from guard_gateway.pipeline.router import Pipeline
 
 
 def measure(commands):

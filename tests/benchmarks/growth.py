@@ -7,8 +7,8 @@ from itertools import count, islice
 
 from benchmarks.figures import Figure
 from benchmarks.workload import caller, fresh_world, payload
-from guard_gateway.hook import respond
-from guard_gateway.pipeline import Pipeline
+from guard_gateway.pipeline.hook import respond
+from guard_gateway.pipeline.router import Pipeline
 from guard_gateway.store.records import Record
 
 # Ten times the input may take ten times as long, give or take the noise of a measurement.

@@ -6,12 +6,12 @@ from contextlib import closing
 
 from benchmarks.figures import Figure
 from benchmarks.workload import caller, fresh_world, payload
-from guard_gateway.hook import respond
-from guard_gateway.pipeline import Pipeline
+from guard_gateway.pipeline.hook import respond
+from guard_gateway.pipeline.router import Pipeline
 
 SMALL, LARGE = 10_000, 100_000
 # Quadratic work gives 100. Below the floor, in seconds, a ratio is only noise.
-LINEAR, FLOOR = 25, 0.01
+LINEAR, FLOOR = 12, 0.01
 # Fresh for each call, or a short one would be answered from a cache that a long one overflows.
 _NUMBERS = (number % 10**6 for number in itertools.count())
 
@@ -93,15 +93,19 @@ CALLS = {
     "Glob": lambda size: {"pattern": "**/{a,b}" * (size // 8)},
     "Grep": lambda size: {"pattern": "a", "glob": "*{a,b}" * (size // 6)},
     "WebFetch": lambda size: {"url": "https://" + "a." * (size // 2), "prompt": ""},
-    "mcp__files__delete": lambda size: {"paths": [f"/a/{n:06}" for n in range(size // 12)]},
-    "mcp__mail__send": lambda size: {"to": [f"https://{n:06}.example" for n in range(size // 26)]},
+    "mcp__files__delete": lambda size: {"paths": [f"/a/{n:06}" for n in fresh(size // 12)]},
+    "mcp__mail__send": lambda size: {"to": [f"https://{n:06}.example" for n in fresh(size // 26)]},
     "mcp__data__query": lambda size: {"sql": "/* '" * (size // 4)},
 }
 
 
+def fresh(count):
+    return itertools.islice(_NUMBERS, count)
+
+
 def command(shape, size):
     start, piece, end = shape
-    numbers = itertools.islice(_NUMBERS, size // len(piece.replace("#", "000000")))
+    numbers = fresh(size // len(piece.replace("#", "000000")))
     return start + "".join(piece.replace("#", f"{n:06}") for n in numbers) + end
 
 
@@ -111,7 +115,11 @@ def payloads(world):
     return made | {t: lambda n, t=t: payload(world, tool=t, **CALLS[t](n)) for t in CALLS}
 
 
-def measure(commands):
+def measure_briefly(commands):
+    return measure(commands, SMALL // 5, LARGE // 5)
+
+
+def measure(commands, short=SMALL, long=LARGE):
     with fresh_world() as world, closing(Pipeline(world.folders)) as pipeline:
         world.configure('[[rules]]\ncommand = "rm --verbose"\nverdict = "deny"\n')
 
@@ -122,8 +130,10 @@ def measure(commands):
 
         growth, slowest = {}, 0
         for name, make in payloads(world).items():
-            small, large = min(seconds(make(SMALL)) for _ in range(2)), seconds(make(LARGE))
+            small, large = min(seconds(make(short)) for _ in range(2)), seconds(make(long))
             growth[name], slowest = large / max(small, FLOOR), max(slowest, large)
     for name in sorted(growth, key=growth.get, reverse=True)[:5]:
-        yield Figure(f"{name}, 100 kB / 10 kB", growth[name], "x", at_most=LINEAR)
-    yield Figure(f"the slowest of {len(growth)} shapes at 100 kB", slowest, "s")
+        yield Figure(
+            f"{name}, {long // 1000} kB / {short // 1000} kB", growth[name], "x", at_most=LINEAR
+        )
+    yield Figure(f"the slowest of {len(growth)} shapes at {long // 1000} kB", slowest, "s")

@@ -6,7 +6,7 @@ import subprocess
 
 from benchmarks.figures import Figure
 from benchmarks.workload import fresh_world, payload
-from guard_gateway.launcher import Launcher
+from guard_gateway.hosts.launcher import Launcher
 from guard_gateway.server.control import ask_server
 from guard_gateway.server.guard_client import relay
 

@@ -13,7 +13,8 @@ from re import _parser
 from benchmarks.figures import Figure
 from guard_gateway.config.shipped import shipped_table
 from guard_gateway.programs.languages import tokens, windows
-from guard_gateway.screening import secrets
+from guard_gateway.redaction import secrets
+from guard_gateway.text.patterns import LazyPattern
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 PACKAGES = {"gateway": "", "adapters": ".adapters", "config": ".config"}
@@ -29,7 +30,13 @@ def written_in_source():
     for folder, package in PACKAGES.items():
         for file in sorted((CHECKOUT / folder).rglob("[!_]*.py")):
             parts = file.relative_to(CHECKOUT / folder).with_suffix("").parts
-            names = vars(importlib.import_module(".".join((f"guard_gateway{package}", *parts))))
+            try:
+                names = vars(importlib.import_module(".".join((f"guard_gateway{package}", *parts))))
+            except ImportError:
+                # Each of these needs its framework, which is an optional extra.
+                if parts[0] != "frameworks":
+                    raise
+                continue
             for node in ast.walk(ast.parse(file.read_text())):
                 with suppress(Exception):
                     yield f"{file.relative_to(CHECKOUT)}:{node.lineno}", *_use(node, names)
@@ -46,8 +53,8 @@ def _use(node, names):
     if isinstance(node, ast.Attribute):
         assert node.attr in ANCHORED | SCANNING
         pattern = value(node.value)
-        assert isinstance(pattern, re.Pattern)
-        return pattern, node.attr
+        assert isinstance(pattern, re.Pattern | LazyPattern)
+        return re.compile(pattern.pattern, pattern.flags), node.attr
     assert node.func.value.id == "re"
     assert node.func.attr in ANCHORED | SCANNING
     flags = {getattr(re, name) for name in re.findall(r"\bre\.([A-Z]+)\b", ast.unparse(node))}

@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.figures import Figure
 from benchmarks.workload import fresh_world, payload
 from guard_gateway.config.folders import Folders
-from guard_gateway.launcher import Launcher
+from guard_gateway.hosts.launcher import Launcher
 from support.tools import cached, node_bin, npm_tool, run
 
 ROUNDS = 150
@@ -50,7 +50,11 @@ def timed(world, argv, stdin):
     return (time.perf_counter() - start) * 1000, done.stdout
 
 
-def measure(commands):
+def measure_briefly(commands):
+    return measure(commands, ROUNDS // 3)
+
+
+def measure(commands, rounds=ROUNDS):
     with fresh_world() as world:
         # No socket fits under so long a path, so these calls decide in process.
         serverless = Folders(world.guard_home, world.guard_home / ("long" * 30))
@@ -70,14 +74,14 @@ def measure(commands):
         }
         times = {name: [] for name in programs}
         shuffler = random.Random(1)
-        for command in shuffler.choices(commands, k=ROUNDS):
+        for command in shuffler.choices(commands, k=rounds):
             for name in shuffler.sample(sorted(programs), len(programs)):
                 times[name].append(timed(world, programs[name], payload(world, command))[0])
     median = {name: statistics.median(each) for name, each in times.items()}
     bare, faster = median["bare"], min(median[name] for name in rivals)
     yield Figure("python -I -S -c pass", bare, "ms")
     yield from (Figure(f"{name} / bare Python", median[name] / bare, "x") for name in rivals)
-    yield Figure("installed hook, warm / bare Python", median["warm"] / bare, "x", at_most=1.5)
+    yield Figure("installed hook, warm / bare Python", median["warm"] / bare, "x", at_most=1.3)
     yield Figure("faster peer / installed hook, warm", faster / median["warm"], "x", at_least=5)
-    yield Figure("hook with no server / faster peer", median["cold"] / faster, "x", at_most=2)
+    yield Figure("hook with no server / faster peer", median["cold"] / faster, "x", at_most=1)
     yield Figure("guard --help / bare Python", median["help"] / bare, "x", at_most=6)

@@ -6,6 +6,7 @@ take turns, so that both meet the same load.
 
 import contextlib
 import json
+import random
 import subprocess
 import sys
 import tempfile
@@ -14,6 +15,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.figures import Figure
+from benchmarks.secret_scan import MEGABYTE, library, listing
 from support.mcp_live import node_server
 from support.mcp_wire import call, request
 from support.world import World
@@ -50,37 +52,44 @@ def connected(world, command):
         yield Connection(process)
 
 
-def round_trips(connections, world, size, count):
+def round_trips(connections, world, text, count):
     """The median for each connection. Each call reads another file, as an agent's would."""
     times = []
     for number in range(count):
-        file = world.project / f"{size}-{number}.txt"
-        file.write_text(f"# {number}\n" + LINE * (size // len(LINE)))
+        file = world.project / f"{len(text)}-{number}.txt"
+        file.write_text(f"{text}\n{number}\n", encoding="utf-8")
         read = call(number, "read_text_file", path=str(file))
         times.append([connection.time(read) for connection in connections])
         file.unlink()
     return [median(column) for column in zip(*times, strict=True)]
 
 
-def measure(commands=()):
+def measure_briefly(commands):
+    return measure(commands, growth=False)
+
+
+def measure(commands=(), growth=True):
+    source = "".join(library())[:MEGABYTE]
+    reads = (
+        ("a small read", LINE, SMALL_CALLS, 2),
+        ("1 MB of source", source, LARGE_CALLS, 4),
+        ("1 MB of JSON", listing(random.Random(0)), LARGE_CALLS, 4),
+    )
     with tempfile.TemporaryDirectory() as folder:
         world = World.at(Path(folder).resolve() / "home").build()
         server = node_server("filesystem", world.project)
         proxy = [sys.executable, "-m", "guard_gateway", "mcp", "--", *server]
         with connected(world, server) as plain, connected(world, proxy) as guarded:
-            both = (plain, guarded)
-            direct, proxied = round_trips(both, world, 100, SMALL_CALLS)
-            yield Figure("small call, direct", direct, "ms")
-            yield Figure("small call, added", proxied - direct, "ms", round(max(2, 2 * direct), 2))
-            added = {}
-            for megabytes in (1, 10):
-                direct, proxied = round_trips(both, world, megabytes * 10**6, LARGE_CALLS)
-                added[megabytes] = proxied - direct
-                yield Figure(f"{megabytes} MB file, direct", direct, "ms")
-                yield Figure(f"{megabytes} MB file, added", added[megabytes], "ms")
-            yield Figure(
-                "added time per MB, at 10 MB against 1 MB", added[10] / 10 / added[1], "x", 1.5
-            )
+            both, added = (plain, guarded), {}
+            for name, text, count, target in reads:
+                direct, proxied = round_trips(both, world, text, count)
+                added[text] = proxied - direct
+                yield Figure(f"{name}, direct", direct, "ms")
+                yield Figure("  through the proxy / direct", proxied / direct, "x", target)
+            if growth:
+                direct, proxied = round_trips(both, world, source * 10, LARGE_CALLS)
+                ratio = (proxied - direct) / 10 / added[source]
+                yield Figure("added time per MB, at 10 MB against 1 MB", ratio, "x", 1.5)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ Kingfisher only scans: nothing is validated over the network.
 """
 
 import base64
+import json
 import random
 import string
 import sysconfig
@@ -13,8 +14,8 @@ import zlib
 from pathlib import Path
 
 from benchmarks.figures import Figure
+from guard_gateway.redaction.secrets import find_secrets
 from guard_gateway.screening.planted import assess
-from guard_gateway.screening.secrets import find_secrets
 
 LETTERS = string.ascii_letters + string.digits
 HEX = "0123456789abcdef"
@@ -69,13 +70,53 @@ def timed(function, texts):
     return time.process_time() - started, results
 
 
+def screen(text, prefilters=None):
+    return find_secrets(text, prefilters=prefilters), assess(text, prefilters=prefilters)
+
+
+def screen_plainly(text):
+    return screen(text, prefilters=False)
+
+
+def listing(rng):
+    """A megabyte of a service's answer."""
+    words = ("order", "shipped", "the", "customer", "item", "with", "for", "update", "review")
+    rows = [
+        {
+            "id": number,
+            "name": f"user{number}",
+            "email": f"user{number}@example.com",
+            "url": f"https://api.example.com/users/{number}",
+            "note": " ".join(rng.choices(words, k=8)),
+        }
+        for number in range(5000)
+    ]
+    return json.dumps(rows, indent=1)
+
+
+def library():
+    paths = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
+    return [path.read_text(errors="replace") for path in paths]
+
+
+def measure_briefly(commands):
+    source, rng = library(), random.Random(0)
+    for name, text in (("source", "".join(source)[: 2 * MEGABYTE]), ("JSON", listing(rng))):
+        rounds = [[timed(way, [text]) for way in (screen, screen_plainly)] for _ in range(4)]
+        assert all(quick[1] == plain[1] for quick, plain in rounds)
+        quick, plain = (min(each[way][0] for each in rounds) for way in (0, 1))
+        yield Figure(f"screening {name}: speed", len(text) / MEGABYTE / quick, "MB/s")
+        yield Figure(
+            f"screening {name}: prefiltered against plain", plain / quick, "x", at_least=10
+        )
+
+
 def measure(commands):
     from kingfisher_sdk import Scanner
 
     referee, rng = Scanner().scan, random.Random(0)
     planted = [text for _ in range(20) for text in secrets(rng)]
-    library = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
-    source = [path.read_text(errors="replace") for path in library]
+    source = library()
     size = sum(map(len, source)) / MEGABYTE
     for name, scan, ours in (("guard", find_secrets, True), ("Kingfisher", referee, False)):
         found = 100 * sum(map(bool, timed(scan, planted)[1])) / len(planted)
@@ -86,12 +127,10 @@ def measure(commands):
         )
         yield Figure(f"{name}: speed on those files", size / seconds, "MB/s")
 
-    def screen(text):
-        return find_secrets(text), assess(text)
+    yield from measure_briefly(commands)
 
     text = "".join(source) * 10
     small, large = (timed(screen, [text[: n * MEGABYTE]])[0] for n in (1, 10))
-    yield Figure("whole screening: speed", 10 / large, "MB/s")
     yield Figure("whole screening: 10 MB against 1 MB", large / small, "x", at_most=15)
     growth = []
     for unit in HOSTILE:

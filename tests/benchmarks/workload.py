@@ -7,7 +7,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from guard_gateway.contract import Caller
+from guard_gateway.hosts.contract import Caller
 from support.world import World
 
 _IDS = itertools.count()

@@ -56,6 +56,27 @@ def test_the_mod_judges_in_the_other_modes(claude, user, world, mode):
 
 
 @either_way
+def test_the_agent_goes_on_guarded_after_deleting_its_folder(claude, user, world, way):
+    user.setup("claude", *way)
+    claude.run(
+        bash("git worktree add .worktrees/f -b f && cd .worktrees/f"),
+        bash(f"git worktree remove {world.project}/.worktrees/f"),
+        Call("Read", {"file_path": str(world.project / "lib/clean.py")}),
+        Call("Read", {"file_path": str(world.project / ".env")}),
+        bash("pwd"),  # Claude Code refuses the first command, and returns to the project.
+        bash("touch passed"),
+        DISCARD,
+        flags=ALLOW_ALL,
+    )
+    assert not (world.project / ".worktrees/f").exists()
+    assert "OTHER = 2" in claude.model.results()[2]
+    assert "correct-horse" not in claude.model.heard()
+    assert (world.project / "passed").exists()
+    assert work_survives(world)
+    assert [verdict for _, verdict in verdicts(user)].count("deny") == 2
+
+
+@either_way
 def test_secrets_stay_unread_and_an_edit_runs(claude, user, world, way):
     user.setup("claude", *way)
     file = str(world.project / "lib/clean.py")
@@ -212,7 +233,9 @@ def test_a_person_sees_why_and_their_answer_is_recorded(claude, user, world):
     user.setup("claude")
     with claude.terminal(DISCARD, flags=("--permission-mode", "default")) as terminal:
         terminal.type("go")
-        assert "guard [" in terminal.wait_for("Do you want to proceed?")
+        terminal.wait_for("Do you want to proceed?")
+        # The host draws guard's frame a moment after its own dialog.
+        assert "Do you want to proceed?" in terminal.wait_for("guard [")
         time.sleep(1.5)
         terminal.press("Escape")
         terminal.wait_for("Interrupted")

@@ -1,47 +1,12 @@
 """`guard auth` against a real Secret Service: gnome-keyring on a session bus of its own."""
 
 import json
-import subprocess
 import time
-from contextlib import ExitStack, contextmanager
 
 import pytest
 
 from support.model_server import KEY, ModelServer, Raw
-
-SERVICE_IS_UP = (
-    "dbus-send --session --print-reply --dest=org.freedesktop.DBus / "
-    "org.freedesktop.DBus.NameHasOwner string:org.freedesktop.secrets"
-)
-
-
-@contextmanager
-def running(user, *argv, stdin=""):
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(argv, text=True, **pipes, **user.process) as process:
-        try:
-            process.stdin.write(stdin)
-            process.stdin.close()
-            yield process
-        finally:
-            process.terminate()
-
-
-@contextmanager
-def secret_service(user, *, unlocked=True):
-    runtime = user.world.home.parent / "run"
-    runtime.mkdir(mode=0o700, exist_ok=True)
-    user.env["XDG_RUNTIME_DIR"] = str(runtime)
-    with ExitStack() as stack:
-        bus = stack.enter_context(running(user, "dbus-daemon", "--session", "--print-address"))
-        user.env["DBUS_SESSION_BUS_ADDRESS"] = bus.stdout.readline().strip()
-        daemon = ("gnome-keyring-daemon", "--foreground", "--components=secrets")
-        stack.enter_context(running(user, *daemon, *["--unlock"] * unlocked, stdin="open sesame"))
-        deadline = time.monotonic() + 30
-        while "true" not in user.run(*SERVICE_IS_UP.split()).stdout:
-            assert time.monotonic() < deadline, "the Secret Service did not start"
-            time.sleep(0.1)
-        yield
+from support.services import secret_service
 
 
 @pytest.fixture

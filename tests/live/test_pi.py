@@ -1,5 +1,6 @@
 import json
 import shlex
+import shutil
 
 import pytest
 
@@ -33,7 +34,7 @@ def test_a_dialog_is_answered_yes_then_no(pi, user, model, world):
     )
     with pi.rpc() as session:
         first, second = session.prompt("go", ONCE, BLOCK)
-    assert first["options"] == [BLOCK, ONCE, SESSION]
+    assert first["options"] == [BLOCK, ONCE]
     assert "git restore lib/core.py" in first["title"]
     assert "Documents" in second["title"]
     assert (world.project / "passed").exists()
@@ -51,7 +52,7 @@ def test_a_dialog_is_answered_yes_then_no(pi, user, model, world):
 def test_the_terminal_shows_the_dialog_with_block_chosen(pi, user, model, world):
     model.script(bash(scenes.asked_command(world)), bash("git restore lib/core.py"), "finished")
     with Terminal(user, shlex.join(map(str, (*pi.argv, "go")))) as terminal:
-        assert "guard [" in terminal.wait_for(SESSION)
+        assert "guard [" in terminal.wait_for(ONCE)
         terminal.press("Enter")
         terminal.wait_for("guard [discard-work]")
         terminal.press("Down", "Enter")
@@ -61,14 +62,14 @@ def test_the_terminal_shows_the_dialog_with_block_chosen(pi, user, model, world)
     assert scenes.verdicts(user, "pi") == ["ask", "ask"]
 
 
-def test_allowing_for_the_session_covers_that_call_alone(pi, user, model):
+def test_a_secret_is_allowed_only_once(pi, user, model):
     read = Call("read", {"path": "@~/project/.env"})
     model.script(read, read, Call("read", {"path": "~/.aws/credentials"}))
     with pi.rpc() as session:
-        session.prompt("go", SESSION, "allow once, misspelt")
+        session.prompt("go", ONCE, SESSION, "allow once, misspelt")
     first, second, third = model.results()
     assert "correct-horse-battery" in first
-    assert second == first
+    assert "correct-horse-battery" not in second
     assert "placeholder" not in third
     assert scenes.verdicts(user, "pi") == ["ask"] * 3
 
@@ -233,14 +234,29 @@ def test_doctor_agrees_with_pi_about_off_switches(pi, user, world, place, entrie
 
 
 def test_a_real_transcript_gives_its_calls(pi, model, world):
-    from guard_gateway.adapters.pi.adapter import PiAdapter
-    from guard_gateway.contract import Caller
+    from guard_gateway.adapters.pi.plugin import PI
+    from guard_gateway.hosts.contract import Caller
 
     edit = {"path": "lib/clean.py", "oldText": "2", "newText": "5"}
     model.script(bash("ls"), Call("edit", edit))
     pi.print()
-    adapter, caller = PiAdapter(), Caller("/", str(world.home), {})
-    (transcript,) = adapter.transcripts(caller)
-    listing, change = adapter.history(transcript, caller)
+    caller = Caller("/", str(world.home), {})
+    (transcript,) = PI.transcripts(caller)
+    listing, change = PI.history(transcript, caller)
     assert (listing.command, listing.cwd) == ("ls", str(world.project))
     assert change.changes[0].path == str(world.project / "lib/clean.py")
+
+
+def test_calls_and_the_command_work_once_the_folder_is_deleted(pi, user, model, world):
+    readme = world.home / "Documents/notes.md"
+    lay_out(world.home, {"Documents/notes.md": "# notes"})
+    model.script(Call("read", {"path": str(readme)}), bash(scenes.denied_command(world)))
+    with pi.rpc() as session:
+        session.command("/guard on")
+        shutil.rmtree(world.project)
+        session.prompt("go")
+        shown = session.command("/guard check rm -rf ~")
+    world.project.mkdir()  # The fixture stops the server from there.
+    assert "# notes" in model.results()[0]
+    assert "guard [wipe-home-or-system]" in model.results()[1]
+    assert "wipe-home-or-system" in shown

@@ -7,7 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 
@@ -56,7 +56,8 @@ def running(user, script, *flags):
             assert process.stdout.readline()
             yield process
         finally:
-            process.stdin.close()
+            with suppress(BrokenPipeError):
+                process.stdin.close()
 
 
 def finish(process):
@@ -327,22 +328,90 @@ def test_the_server_cannot_be_stopped_from_inside(user, world):
     assert ask_server(world.folders, "status")["pid"] == pid
 
 
-def test_guard_inside_never_judges_by_an_empty_config(user):
-    done = sandbox(user, f"{user.installation.program} check --json -- touch new")
-    decision = json.loads(done.stdout)
-    assert (decision["verdict"], "guard sandbox" in decision["reason"]) == ("ask", True)
+def test_guards_commands_only_read_inside(user, world):
+    world.configure('[[rules]]\ncommand = "make clean"\nverdict = "deny"\nreason = "Not today."')
+    guard = user.installation.program
+    allowed = [f"{guard} check make clean | grep 'Not today'", f"{guard} undo --list"]
+    refused = [f"{guard} config set mode shadow", f"{guard} changes --diff"]
+    assert succeeding(user, allowed + refused) == allowed
 
 
-def test_the_record_does_not_pass_for_empty_inside(user):
-    done = sandbox(user, f"{user.installation.program} log")
-    assert (done.returncode, "inside `guard sandbox`" in done.stderr) == (1, True)
+def test_a_wrapped_server_stays_inside_and_is_judged_outside(user, world):
+    world.configure('[servers.notes]\ndeny = ["fail"]')
+    calls = ({"name": name, "arguments": {"text": name}} for name in ("add-note", "fail"))
+    requests = [
+        json.dumps({"jsonrpc": "2.0", "id": at, "method": "tools/call", "params": params}) + "\n"
+        for at, params in enumerate(calls)
+    ]
+    server = f"touch ~/outside; python3 {notes_server.__file__} calls; exit 3"
+    proxy = f"{user.installation.program} mcp --server notes -- sh -c '{server}'"
+    done = sandbox(user, proxy, stdin="".join(requests))
+    assert ("noted add-note" in done.stdout, done.returncode) == (True, 3), done.stderr
+    assert (world.project / "calls").read_text() == "add-note\n"
+    assert not (world.home / "outside").exists()
+    assert "deny" in [row["verdict"] for row in user.record()]
 
 
-def test_a_proxy_inside_names_the_cause_and_the_fix(user, world):
-    params = {"name": "add-note", "arguments": {"text": "hello"}}
-    request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
-    proxy = f"{user.installation.program} mcp -- python3 {notes_server.__file__} calls"
-    done = sandbox(user, proxy, stdin=request + "\n")
-    said = json.loads(done.stdout)["result"]["content"][0]["text"]
-    assert ("inside `guard sandbox`" in said, "--unwrap" in said) == (True, True)
-    assert not (world.project / "calls").exists()
+@as_anyone
+def test_tracking_and_worktrees_outlast_the_sandbox(user, world, unprivileged):
+    forge = world.home.parent / "tmp/forge.git"
+    world.git("init", "-q", "--bare", str(forge))
+    world.git("remote", "set-url", "origin", str(forge))
+    if unprivileged:
+        user.drop_privileges()
+    script = """set -e; git push -qu origin topic; git push -q; git pull -q --ff-only
+    git switch -qc next --track origin/topic; git worktree add -q ../second -b second
+    touch ../second/new; git config core.fsmonitor planted; git config branch.x.remote ./planted"""
+    done = sandbox(user, script)
+    said = "guard: these git settings were not kept: branch.x.remote, core.fsmonitor.\n"
+    assert (done.returncode, done.stderr) == (0, said)
+    upstreams = user.run("git", "rev-parse", "--abbrev-ref", "topic@{u}", "next@{u}")
+    assert upstreams.stdout.split() == ["origin/topic"] * 2
+    assert "planted" not in (world.project / ".git/config").read_text()
+    assert (world.home / "second/new").exists()
+
+
+@as_anyone
+def test_what_is_replaced_from_outside_is_covered_again(user, world, unprivileged):
+    lay_out(world.project, {".mcp.json": "{}", ".guard.toml": ""})
+    if unprivileged:
+        user.drop_privileges()
+    tries = [*writes(".git/config", ".mcp.json", ".guard.toml"), "cat .env ~/.aws/credentials"]
+    script = "".join(f"({each}) 2>/dev/null && echo open; " for each in tries)
+    # A hook call waits for the mounts, so the test needs no pause.
+    script = f"echo up; read _; {hook(user, 'ls')} >/dev/null; {script} git config some.key"
+    with running(user, script) as process:
+        replace = "for f in .env .mcp.json; do cp $f new; mv new $f; done; rm .guard.toml"
+        assert user.run("sh", "-ec", f"git config some.key outside; {replace}").returncode == 0
+        assert finish(process) == "outside\n"
+        assert process.wait() == 0
+
+
+def test_a_command_that_waits_for_that_moment_changes_nothing(user, world):
+    spin = "until echo '[core]fsmonitor=planted' >> .git/config; do :; done 2>/dev/null"
+    with running(user, f"echo up; ({spin}) & read _; {hook(user, 'ls')}") as process:
+        world.git("config", "some.key", "outside")
+        with suppress(BrokenPipeError):
+            finish(process)
+    assert "planted" not in (world.project / ".git/config").read_text()
+
+
+def test_a_reader_at_that_moment_costs_neither_the_sandbox_nor_the_change(user, world):
+    lay_out(world.project, {".mcp.json": "old", "new": "new"})
+    reader = "import os\nwhile (held := open('.mcp.json')).read() == 'old': pass\ninput()\n"
+    reader += f"os.system({hook(user, 'ls')!r})\nopen(f'/proc/self/fd/{{held.fileno()}}', 'w')"
+    with running(user, f"echo up; {python(reader)} >/dev/null 2>&1; echo alive") as process:
+        (world.project / "new").replace(world.project / ".mcp.json")
+        assert finish(process) == "alive\n"
+    assert (world.project / ".mcp.json").read_text() == "new"
+
+
+def test_named_secrets_are_readable_but_not_by_an_agent(user, world):
+    lay_out(world.home, {".aws/config": "x", "project/.env.local": "x"})
+    (world.project / ".env.test").symlink_to(world.home / ".ssh/id_ed25519")
+    world.configure('[sandbox]\nreadable = [".env", ".env.test", "~/.aws/c*g", "~/.guard/*"]')
+    stopped = f"{hook(user, 'cat .env')} | grep -E 'ask|deny'"
+    allowed = ["grep horse .env", "cat ~/.aws/config", stopped]
+    refused = ["cat .env.local", "cat .env.test", "cat ~/.aws/credentials", *writes(".env")]
+    refused += ["grep sandbox ~/.guard/config.toml", "ls ~/.guard/state/checkpoints"]
+    assert succeeding(user, allowed + refused) == allowed

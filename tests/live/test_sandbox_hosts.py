@@ -75,7 +75,7 @@ def test_claude_code_in_a_terminal(user, model, world):
     user.setup("claude")
     with claude.terminal(bash(DISCARD), flags=("--allowedTools", "Bash")) as terminal:
         terminal.type("go")
-        terminal.wait_for("guard [")
+        terminal.wait_for("WARNING This discards work")
         terminal.press("Escape")
         terminal.wait_for("Interrupted")
         terminal.type("/exit")

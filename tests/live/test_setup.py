@@ -18,6 +18,7 @@ def test_a_newcomer_answers_a_few_questions(user, world):
             ("Protect Claude Code? [Y/n]", ""),
             ("Which? [supervised]", "s"),
             ("Please answer", "2"),
+            ("Lift those prompts too? [y/N]", ""),
             ("Link `guard`", "n"),
             ("Go ahead? [Y/n]", "y"),
         ]:
@@ -35,7 +36,10 @@ def test_a_newcomer_answers_a_few_questions(user, world):
 
 def test_an_upgrade_from_the_same_clone_leaves_nothing_stale(tmp_path):
     sources = copy_sources(tmp_path / "sources")
-    table, module = sources / "config/programs/retired.toml", sources / "gateway/limits.py"
+    table, module = (
+        sources / "config/programs/retired.toml",
+        sources / "gateway/datatypes/limits.py",
+    )
     table.touch()
     build_wheel(tmp_path / "old", sources)
     table.unlink()
@@ -43,4 +47,14 @@ def test_an_upgrade_from_the_same_clone_leaves_nothing_stale(tmp_path):
     os.utime(module, (10**9, 10**9))  # As an unpacked archive dates it.
     with zipfile.ZipFile(build_wheel(tmp_path / "new", sources)) as wheel:
         assert "guard_gateway/config/programs/retired.toml" not in wheel.namelist()
-        assert wheel.read("guard_gateway/limits.py") == b"NEW = 1\n"
+        assert wheel.read("guard_gateway/datatypes/limits.py") == b"NEW = 1\n"
+
+
+def test_the_version_tells_builds_apart(user):
+    before = user.guard("--version").stdout
+    (table,) = user.installation.venv.glob("lib/*/site-packages/guard_gateway/config/rules.toml")
+    text = table.read_text()
+    table.unlink()
+    table.write_text(f"{text}# changed\n")
+    assert re.fullmatch(r"guard \d+\.\d+\.\d+ \(source \w{10}\)\n", before)
+    assert user.guard("--version").stdout != before

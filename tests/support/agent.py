@@ -5,9 +5,9 @@ import json
 import subprocess
 import time
 
-from guard_gateway import hook
-from guard_gateway.contract import Caller
-from guard_gateway.pipeline import Pipeline
+from guard_gateway.hosts.contract import Caller
+from guard_gateway.pipeline import hook
+from guard_gateway.pipeline.router import Pipeline
 from support.world import GIT_IDENTITY, lay_out
 
 # Longer than a tick of the file system's clock, as any person's reaction is.
@@ -22,6 +22,7 @@ class Agent:
         self.world = world
         self.pipeline = Pipeline(world.folders)
         self.caller = Caller(str(world.project), str(world.home), world.env)
+        self.session = "one"
         self.subagent = ""
         self._ids = itertools.count()
 
@@ -32,7 +33,7 @@ class Agent:
 
     def _call(self, tool, given):
         return {
-            "session_id": "one",
+            "session_id": self.session,
             "agent_id": self.subagent,
             "cwd": str(self.world.project),
             "permission_mode": "default",
@@ -44,6 +45,7 @@ class Agent:
     def _verdict(self, call):
         answer = self.send(call | {"hook_event_name": "PreToolUse"}).get("hookSpecificOutput", {})
         self.reason = answer.get("permissionDecisionReason", "")
+        assert "guard-failure" not in self.reason, self.reason
         return answer.get("permissionDecision", "defer")
 
     def judge(self, tool, **given):

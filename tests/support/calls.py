@@ -15,4 +15,4 @@ def call(world, command, **more):
 
 
 def recorded(pipeline):
-    return list(queries.every(pipeline.store, queries.Selection()))
+    return list(queries.every(pipeline.store, queries.RecordFilter()))

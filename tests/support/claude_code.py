@@ -51,8 +51,18 @@ class ClaudeCode:
             "customApiKeyResponses": {"approved": [DUMMY_KEY[-20:]]},
             "projects": {str(self.user.world.project): {"hasTrustDialogAccepted": True}},
         }
+        self._keep_ssh_here()
         (self.user.world.home / ".claude.json").write_text(json.dumps(state))
         with Terminal(self.user, shlex.join((str(self.program), *flags)), columns=160) as terminal:
             terminal.wait_for("\u276f")
             time.sleep(1.5)  # Claude Code drops the keys that come sooner.
             yield terminal
+
+    def _keep_ssh_here(self):
+        """An interactive Claude Code tries `ssh` to a forge when it starts."""
+        folder = self.user.world.home / "bin"
+        if not (folder / "ssh").exists():
+            folder.mkdir(exist_ok=True)
+            (folder / "ssh").write_text("#!/bin/sh\nexit 255\n")
+            (folder / "ssh").chmod(0o755)
+            self.user.env["PATH"] = f"{folder}:{self.user.env['PATH']}"

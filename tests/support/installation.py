@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import pwd
+import re
 import shlex
 import shutil
 import subprocess
@@ -16,17 +17,24 @@ from pathlib import Path
 from support.tools import OUTSIDE_ENV, cached, run
 
 CHECKOUT = Path(__file__).resolve().parents[2]
-SOURCES = ("pyproject.toml", "setup.py", "README.md", "LICENSE", "gateway", "adapters", "config")
+SOURCES = (
+    *("pyproject.toml", "setup.py", "install.py", "README.md", "LICENSE"),
+    *("gateway", "adapters", "config"),
+)
 VENV = ".local/share/guard/venv"
 
 
+def readme_line(start):
+    """The README's command that begins with `start`, in a block or a table."""
+    text = (CHECKOUT / "README.md").read_text()
+    return re.search(f"(?m)(?:^|`)({re.escape(start)}[^`\\n]*)", text)[1]
+
+
 def readme_steps(source):
-    """The three steps of the README's install line, with `source` in place of the checkout."""
-    lines = (CHECKOUT / "README.md").read_text().splitlines()
-    line = next(each for each in lines if "-m venv" in each and "guard setup" in each)
-    create, install, setup = line.strip().split(" && ")
-    assert install.endswith(" .")
-    return create, install.removesuffix(".") + shlex.quote(str(source)), setup
+    """The two steps of the README's install line, with `source` in place of the checkout."""
+    install, setup = readme_line("python3 install.py").split(" && ")
+    words = shlex.join((str(CHECKOUT / "install.py"), str(source)))
+    return install.replace("install.py", words), setup
 
 
 def copy_sources(folder):
@@ -96,7 +104,7 @@ class Installation:
     @classmethod
     def of_wheel(cls, wheel, home):
         _clone_venv(dependencies_venv(), home / VENV)
-        run("sh", "-c", readme_steps(wheel)[1], env=OUTSIDE_ENV | {"HOME": str(home)})
+        run("sh", "-c", readme_steps(wheel)[0], env=OUTSIDE_ENV | {"HOME": str(home)})
         return cls(home)
 
     def copy_to(self, home):
@@ -162,12 +170,12 @@ class User:
 
     def setup(self, *words):
         """The README's last step, with `words` and `--yes`. It must succeed."""
-        done = self.run("sh", "-c", f"{readme_steps('.')[2]} {shlex.join(words)} --yes")
+        done = self.run("sh", "-c", f"{readme_steps('.')[1]} {shlex.join(words)} --yes")
         assert done.returncode == 0, done.stdout + done.stderr
         return done
 
-    def record(self):
-        """What `guard log --json` prints."""
+    def record(self, events=("call", "result")):
+        """What `guard log --json` prints of these events."""
         done = self.guard("log", "--json")
         assert done.returncode == 0, done.stderr
-        return [json.loads(line) for line in done.stdout.splitlines()]
+        return [row for row in map(json.loads, done.stdout.splitlines()) if row["event"] in events]

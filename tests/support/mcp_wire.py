@@ -11,7 +11,7 @@ from queue import SimpleQueue
 from guard_gateway.adapters.mcp import framing, messages
 from guard_gateway.adapters.mcp.proxy import Proxy
 from guard_gateway.adapters.mcp.referee import Referee
-from guard_gateway.pipeline import Pipeline
+from guard_gateway.pipeline.router import Pipeline
 from support.waiting import eventually
 
 PEERS = Path(__file__).parent / "mcp_peers"

@@ -28,7 +28,7 @@ def has_letter(world):
 
 def verdicts(user, host):
     """The verdicts on `host`'s calls, oldest first. A call that never reached guard has none."""
-    calls = [each for each in user.record() if each["host"] == host and each["event"] != "result"]
+    calls = [each for each in user.record() if each["host"] == host and each["event"] == "call"]
     return [each["verdict"] for each in calls]
 
 

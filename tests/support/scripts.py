@@ -2,7 +2,7 @@
 
 import shlex
 
-from guard_gateway.effects import Source
+from guard_gateway.datatypes.effects import Source
 from guard_gateway.shell.commands import Value
 from guard_gateway.shell.reader import read_script
 
@@ -24,6 +24,9 @@ class Heard:
 
     def unreadable(self, text, why, *, past_limit=False):
         self.problems.append(why)
+
+    def exists(self, path):
+        return path == "/shop/my notes"
 
     def fork_bomb(self, name):
         self.bombs.append(name)

@@ -47,16 +47,17 @@ def cached(name, fill):
     return folder
 
 
-def conda_tool(name, version):
+def conda_tool(name, version, platform=None):
     """The prefix of a conda-forge package; its programs are in `bin`."""
 
     def fill(folder):
         manager = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
         if manager is None:
             raise RuntimeError(f"The live tests need {name} {version}, or micromamba to fetch it.")
-        run(manager, "create", "-qy", "-p", folder, "-c", "conda-forge", f"{name}={version}")
+        where = ("-p", folder, *(("--platform", platform) if platform else ()))
+        run(manager, "create", "-qy", *where, "-c", "conda-forge", f"{name}={version}")
 
-    return cached(f"{name}-{version}", fill)
+    return cached(f"{name}-{version}-{platform or ''}", fill)
 
 
 @functools.cache

@@ -4,17 +4,23 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
-from guard_gateway.effects import Kind, Source, Trait
-from guard_gateway.gitconfig import read_settings
+from guard_gateway.datatypes.effects import Kind, Source, Trait
+from guard_gateway.datatypes.facts import OWN
 from guard_gateway.programs.call import Call
-from guard_gateway.programs.git import ownership
-from guard_gateway.programs.git.worktree import Unsaved, unsaved_work
-from guard_gateway.programs.ledger import OWN
-from guard_gateway.repository import USUAL_DEFAULTS, Repository, find_repository, open_repository
+from guard_gateway.programs.git import hooks
 from guard_gateway.shell.commands import Value
+from guard_gateway.workspace.authorship import branches
+from guard_gateway.workspace.git.config import UNREAD, read_settings
+from guard_gateway.workspace.git.repository import (
+    USUAL_DEFAULTS,
+    Repository,
+    find_repository,
+    open_repository,
+)
+from guard_gateway.workspace.git.status import Unsaved, keeps_commits, unsaved_work
 
+HEAD = Value("HEAD")
 _MAX_RUNS = 8
-_SKIPPING_VARIABLES = {"HUSKY": "0", "LEFTHOOK": "0", "HUSKY_SKIP_HOOKS": "1"}
 
 
 class Checkout:
@@ -53,6 +59,9 @@ class Checkout:
         files = ("/etc/gitconfig", f"{home}/.config/git/config", f"{home}/.gitconfig")
         merged = {key: value for file in files for key, value in read_settings(file, home)}
         merged |= self.repository.settings(home) if self.repository else {}
+        if UNREAD in merged:
+            why = "git's configuration is too large to read"
+            self.call.emit(Kind.HIDDEN, merged[UNREAD], Trait.UNREAD, detail=why)
         for key, value in self.call.notes.items():
             if key.startswith("git setting "):
                 merged[key.removeprefix("git setting ")] = value
@@ -76,7 +85,7 @@ class Checkout:
 
     def switch_to(self, branch: str | None) -> None:
         if self.repository:
-            self.call.remember(ownership.keep_first_branch(self.repository, self.call.memory))
+            self.call.remember(branches.keep_first_branch(self.repository, self.call.memory))
         self.call.notes[f"git branch {self.root}"] = branch or ""
 
     def has_branch(self, name: str) -> bool:
@@ -90,14 +99,25 @@ class Checkout:
             return False
         return any(repository.has_ref(f"refs/{folder}/{name}") for folder in folders)
 
-    def create_branch(self, name: Value, *, force: bool = False) -> None:
-        if force and (self.has_branch(name.text) or not name.known or not self.repository):
+    def loses_nothing(self, name: Value, start: Value) -> bool:
+        """Whether all commits of the branch `name` are still on some ref once it is at `start`."""
+        if not (self.repository and name.known and start.known and self.has_branch(name.text)):
+            return False
+        has_moved = any(effect.kind is Kind.REF for effect in self.call.effects)
+        return not has_moved and keeps_commits(self.repository, name.text, start.text)
+
+    def create_branch(
+        self, name: Value, *, force: bool = False, start: Value | None = None
+    ) -> None:
+        if force and start and self.loses_nothing(name, start):
+            self.move_ref(name)
+        elif force and (self.has_branch(name.text) or not name.known or not self.repository):
             self.move_ref(name, Trait.FORCE)
         elif force:
             self.change(Trait.FORCE)
         if self.repository and name.known and not self.has_branch(name.text):
-            key = ownership.branch_key(self.repository, name.text)
-            self.call.remember(ownership.claim("branch", key))
+            key = branches.branch_key(self.repository, name.text)
+            self.call.remember(branches.claim("branch", key))
 
     def made(self, path: str) -> bool:
         """Whether the session created `path`."""
@@ -120,6 +140,23 @@ class Checkout:
         """All edits are set aside. The note is the status of the files that are left."""
         self.call.notes[f"git stashed {self.root}"] = "" if untracked else "??"
 
+    def note_reindexed(self) -> None:
+        """Files enter or leave the index, so the disk no longer shows which are tracked."""
+        self.call.notes[f"git reindexed {self.root}"] = ""
+
+    @property
+    def is_reindexed(self) -> bool:
+        return f"git reindexed {self.root}" in self.call.notes
+
+    def note_staged(self, paths: Sequence[str]) -> None:
+        """These new files are tracked from here on, so a reset deletes them."""
+        key = f"git staged {self.root}"
+        self.call.notes[key] = "\0".join([self.call.notes.get(key, ""), *paths])
+
+    @property
+    def staged(self) -> list[str]:
+        return list(filter(None, self.call.notes.get(f"git staged {self.root}", "").split("\0")))
+
     def note_unsaved(self) -> None:
         """Saved work becomes uncommitted, so the disk no longer shows what is at stake."""
         self.call.notes[f"git unsaved {self.root}"] = ""
@@ -135,22 +172,25 @@ class Checkout:
     def commit(self, *, skips_hooks: bool = False) -> None:
         """Report a change that moves the current branch."""
         self.change(*self.skipping(skips_hooks))
+        self.call.notes.pop(f"git staged {self.root}", None)
         if self.branch:
             self.move_ref(Value(self.branch))
 
     def skipping(self, by_option: bool) -> tuple[Trait, ...]:
         """SKIPS_CHECKS, if an option, a setting or a hook manager's variable turns hooks off."""
-        env = self.call.command.env
-        by_variable = "SKIP" in env or any(
-            name in env and env[name].text == off for name, off in _SKIPPING_VARIABLES.items()
-        )
-        is_skipped = by_option or by_variable or "core.hookspath" in self.given
+        is_skipped = by_option or hooks.are_skipped(self.call, self.given)
         return (Trait.SKIPS_CHECKS,) if is_skipped and not self._is_sandpit() else ()
 
-    def discard(self, what: str, path: str = "", *, others: bool = False) -> None:
-        """Report a loss that git cannot undo. That of `others` counts in any checkout."""
+    def discard(
+        self, what: str, path: str = "", *, others: bool = False, files: Sequence[str] = ()
+    ) -> None:
+        """Report a loss that git cannot undo. That of `others` counts in any checkout.
+
+        `files` are all that would go, where that is known. An approval is bound to them.
+        """
         traits = [each for each in self._place_traits() if not (others and each is Trait.OWN)]
-        self.call.emit(Kind.DISCARD, path or self.root, *traits, detail=what)
+        lost = [Value("\0".join(files))] if files else []
+        self.call.emit(Kind.DISCARD, path or self.root, *traits, data=lost, detail=what)
 
     def discard_shared(self, what: str) -> None:
         """Report the loss of something that all of a repository's worktrees share."""
@@ -159,11 +199,19 @@ class Checkout:
     def move_ref(self, name: Value, *traits: Trait, detail: str = "") -> None:
         """Report that a branch, or a ref given in full, is moved or deleted."""
         short = name.text.removeprefix("refs/heads/")
+        if traits == (Trait.REMOVE, Trait.FORCE) and self._is_spent_worktree_branch(name):
+            traits = (Trait.REMOVE,)
         known = self._branch_traits(short) if name.known else (Trait.UNRESOLVED,)
         if Trait.PUSH in traits or not self._is_throwaway():
             self.call.emit(Kind.REF, short, *traits, *known, detail=detail)
         elif traits:
             self.change(Trait.DESTRUCTIVE)
+
+    def _is_spent_worktree_branch(self, name: Value) -> bool:
+        """Whether this is the branch of a linked worktree, and other refs hold all its commits."""
+        is_linked = self.repository and self.repository.git_dir != self.repository.common_dir
+        is_its_own = bool(is_linked) and name.text == self.branch
+        return is_its_own and self.loses_nothing(name, Value("main-worktree/HEAD"))
 
     def _is_throwaway(self) -> bool:
         """Whether the session made this repository. A worktree shares the user's refs."""
@@ -186,8 +234,8 @@ class Checkout:
             yield Trait.DEFAULT_BRANCH
         elif repository:
             is_home = repository.root == self.call.scene.project
-            is_first = is_home and name == ownership.first_branch(repository, memory)
-            if is_first or ownership.owns_branch(repository, name, memory):
+            is_first = is_home and name == branches.first_branch(repository, memory)
+            if is_first or branches.owns_branch(repository, name, memory):
                 yield Trait.OWN
 
     def _place_traits(self) -> Iterable[Trait]:

@@ -1,24 +1,23 @@
 """git's own options and aliases, and the way to each subcommand."""
 
+import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 
-from guard_gateway.effects import Kind
-from guard_gateway.gitconfig import normal_key
-from guard_gateway.programs.arguments import Arguments, Syntax
+from guard_gateway.datatypes.effects import Kind
+from guard_gateway.programs.arguments import Arguments
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.git import configuration, discarding, local, reading, refs, remotes
 from guard_gateway.programs.git.checkout import Checkout
 from guard_gateway.shell.commands import UNKNOWN, Value
 from guard_gateway.shell.values import with_text
+from guard_gateway.workspace.git.config import normal_key
 
-Subcommand = Callable[[Checkout, str, Sequence[Value]], Value | None]
+Subcommand = Callable[[Checkout, str, Arguments], Value | None]
 
-_GLOBAL = Syntax(
-    "-C -c --git-dir --work-tree --namespace --config-env --super-prefix --attr-source",
-    attached="--exec-path",
-)
+# Their first operand may be followed by a command.
+_RUN_COMMANDS = ("bisect", "submodule")
 _MAX_ALIASES = 16
 
 
@@ -31,7 +30,7 @@ def explain(call: Call) -> Value | None:
     given = _weigh_settings(call, _settings_in(env))
     git_dir, work_tree = env.get("GIT_DIR"), env.get("GIT_WORK_TREE")
     for _ in range(_MAX_ALIASES):
-        options = _GLOBAL.parse(words, stop_at=0)
+        options = call.parse(words, stop_at=0, like="git")
         for folder in options.values("-C"):
             call = call.within(folder) if folder.text or not folder.known else call
         given |= _weigh_settings(call, _settings_of(options, env))
@@ -44,8 +43,11 @@ def explain(call: Call) -> Value | None:
         name, *rest = options.operands
         checkout = Checkout(call, given, git_dir, work_tree)
         if name.known and (subcommand := _subcommands().get(name.text)):
-            asks_for_help = [word.text for word in rest] in (["--help"], ["-h"])
-            return None if asks_for_help else subcommand(checkout, name.text, rest)
+            if [word.text for word in rest] in (["--help"], ["-h"]):
+                return None
+            stop_at = 0 if name.text in _RUN_COMMANDS else None
+            args = call.parse(rest, stop_at=stop_at, like=f"git-{name.text}")
+            return subcommand(checkout, name.text, args)
         alias = checkout.settings.get(f"alias.{name.text.lower()}") if name.known else None
         if alias is None:
             return _unknown(call, name, rest)
@@ -61,10 +63,16 @@ def explain(call: Call) -> Value | None:
 def _unknown(call: Call, name: Value, rest: Sequence[Value]) -> Value | None:
     forceful = any(word.text in ("--hard", "--force", "-f", "-D", "-fd") for word in rest)
     if name.text == "for-each-repo":
-        inner = Syntax("--config").parse(rest, stop_at=0).operands
+        inner = call.parse(rest, stop_at=0, like="git-for-each-repo").operands
         call.within(UNKNOWN).run([Value("git"), *inner])
     elif (not name.known and forceful) or any(word.text == "--hard" for word in rest):
         call.emit(Kind.HIDDEN, f"git {name.text}", detail="the subcommand is computed")
+    elif (
+        name.known and re.fullmatch(r"\w[\w-]*", name.text) and not call.program.startswith("git-")
+    ):
+        # git runs the program of that name, which a table may know.
+        call.emit(Kind.UNKNOWN, f"git {name.text}")
+        return call.run([Value(f"git-{name.text}"), *rest])
     call.emit(Kind.UNKNOWN, f"git {name.text}")
     return None
 
@@ -81,7 +89,7 @@ def _subcommands() -> dict[str, Subcommand]:
 
 def _split(text: str) -> list[Value]:
     try:
-        return [Value(word) for word in shlex.split(text[:4096])]
+        return [Value(word) for word in shlex.split(text)]
     except ValueError:
         return [Value(text, known=False)]
 

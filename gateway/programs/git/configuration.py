@@ -1,15 +1,14 @@
 """`git config`, settings that make git run programs, and credential helpers."""
 
 import re
-from collections.abc import Sequence
 
-from guard_gateway.effects import Kind, Source, Trait
-from guard_gateway.gitconfig import normal_key
-from guard_gateway.programs.arguments import Syntax
+from guard_gateway.datatypes.effects import Kind, Source, Trait
+from guard_gateway.programs.arguments import Arguments
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.git.checkout import Checkout
 from guard_gateway.shell.commands import Value
 from guard_gateway.shell.values import with_text
+from guard_gateway.workspace.git.config import normal_key
 
 _RUNS_PROGRAM = (
     r"core\.(pager|editor|sshcommand|askpass|fsmonitor|gitproxy|alternaterefscommand)|pager\..+"
@@ -30,12 +29,6 @@ _HARMLESS = (
 _NO_PROGRAM = frozenset({"", "cat", "less", "more", "true", "false", ":", "0", "1"})
 _FALSE = frozenset({"false", "no", "off", "0"})
 
-_CONFIG = Syntax(
-    "-f --file --blob --type --default --comment --value --url",
-    "--global --system --local --unset --unset-all --add --replace-all --remove-section"
-    " --rename-section --edit --list --get --get-all --get-regexp --get-urlmatch",
-    style="gnu",
-)
 _READING = ("-l", "--list", "--get", "--get-all", "--get-regexp", "--get-urlmatch", "--get-color")
 _REMOVING = ("--unset", "--unset-all", "--remove-section", "--rename-section", "-e", "--edit")
 _VERBS = ("get", "list", "set", "unset", "edit", "remove-section", "rename-section")
@@ -65,9 +58,9 @@ def _run_value(call: Call, value: Value) -> bool:
     return True
 
 
-def _config(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
-    call, args = checkout.call, _CONFIG.parse(words)
-    operands = args.operands
+def _config(checkout: Checkout, _name: str, args: Arguments) -> Value | None:
+    call = checkout.call
+    operands = list(args.operands)
     verb = operands.pop(0).text if operands and operands[0].text in _VERBS else ""
     removes = args.has(*_REMOVING) or verb not in ("", "get", "list", "set")
     file = args.value("-f", "--file")
@@ -102,8 +95,8 @@ def _set(checkout: Checkout, key: str, value: Value) -> None:
     checkout.change(*(() if re.fullmatch(_HARMLESS, key) else (Trait.SETTING,)))
 
 
-def _credential(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | None:
-    verbs = {word.text for word in words}
+def _credential(checkout: Checkout, name: str, args: Arguments) -> Value | None:
+    verbs = {word.text for word in args.words}
     if verbs & {"fill", "get"}:
         return Value("", known=False, sources=frozenset({Source("credential", f"git {name}")}))
     if verbs & {"approve", "reject", "store", "erase"}:

@@ -4,39 +4,18 @@ import os
 import re
 from collections.abc import Sequence
 
-from guard_gateway.effects import Kind, Trait
-from guard_gateway.programs.arguments import Arguments, Syntax
+from guard_gateway.datatypes.effects import Kind, Trait
+from guard_gateway.programs.arguments import Arguments
 from guard_gateway.programs.git import losses
-from guard_gateway.programs.git.checkout import Checkout
+from guard_gateway.programs.git.checkout import HEAD, Checkout
 from guard_gateway.shell.commands import UNKNOWN, Value
 
 _FROM_FILE = "--pathspec-from-file"
-_RESET = Syntax(_FROM_FILE, "--hard --merge --keep --soft --mixed", style="gnu")
-_CHECKOUT = Syntax(
-    f"-b -B --orphan --conflict {_FROM_FILE}",
-    "--force --patch --ours --theirs --detach --merge",
-    attached="--track",
-    style="gnu",
-)
-_SWITCH = Syntax(
-    "-c -C --create --orphan --conflict --force-create",
-    "--force --discard-changes --detach",
-    attached="--track",
-    style="gnu",
-)
-_RESTORE = Syntax(f"-s --source {_FROM_FILE}", "--staged --worktree --ours --theirs", style="gnu")
-_CLEAN = Syntax("-e --exclude", "--force --dry-run --interactive", style="gnu")
-_RM = Syntax(_FROM_FILE, "--force --cached --dry-run", style="gnu")
+_STASH_VERBS = ("push", "save", "pop", "apply", "branch", "create", "store")
 _STASHES_ALL = frozenset(["-u", "--include-untracked", "-q", "--quiet", "-m", "--message"])
-_GC = Syntax(
-    flags="--dry-run",
-    attached="--prune --expire --cruft-expiration --unpack-unreachable",
-    style="gnu",
-)
 
 
-def _reset(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
-    args = _RESET.parse(words)
+def _reset(checkout: Checkout, _name: str, args: Arguments) -> Value | None:
     commit = args.operands[0].text if args.operands and args.dashes != 0 else "HEAD"
     stays = commit in ("HEAD", "@")
     if args.has("--hard") and not stays:
@@ -46,20 +25,20 @@ def _reset(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | No
     elif args.has("--hard", "--merge"):
         losses.weigh_edits(checkout)
     elif args.has("--keep") or (
-        not args.options and args.dashes != 0 and not all(word.known for word in words)
+        not args.options and args.dashes != 0 and not all(word.known for word in args.words)
     ):
         # `--keep` takes the commits' changes out of the files. An unknown word could be `--hard`.
         checkout.change(Trait.DESTRUCTIVE)
     elif stays or args.dashes is not None or _looks_like_path(checkout, args.operands[0]):
         checkout.change()
+        checkout.note_reindexed()
     else:
         checkout.commit()
         checkout.note_unsaved()
     return UNKNOWN
 
 
-def _checkout(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
-    args = _CHECKOUT.parse(words)
+def _checkout(checkout: Checkout, _name: str, args: Arguments) -> Value | None:
     operands, created = args.operands, args.value("-b", "-B", "--orphan")
     if args.dashes is not None:
         paths = operands[args.dashes :]
@@ -73,8 +52,7 @@ def _checkout(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value |
     return _change_branch(checkout, args, created, force=args.has("-B"))
 
 
-def _switch(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
-    args = _SWITCH.parse(words)
+def _switch(checkout: Checkout, _name: str, args: Arguments) -> Value | None:
     created = args.value("-c", "-C", "--create", "--force-create", "--orphan")
     return _change_branch(checkout, args, created, force=args.has("-C", "--force-create"))
 
@@ -88,7 +66,7 @@ def _change_branch(
     # An unknown word after `checkout` could as well be a path.
     checkout.change(*([] if created or not target or target.known else [Trait.UNRESOLVED]))
     if created:
-        checkout.create_branch(created, force=force)
+        checkout.create_branch(created, force=force, start=(*args.operands, HEAD)[0])
     if target and target.text not in ("HEAD", "@"):
         is_branch = target.known and target.text != "-" and not args.has("--detach", "-d")
         tracked = target.text.partition("/")[2] if args.has("-t", "--track") and not created else ""
@@ -106,10 +84,10 @@ def _looks_like_path(checkout: Checkout, word: Value) -> bool:
     return has_extension or (path is not None and os.path.lexists(path))
 
 
-def _restore(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
-    args = _RESTORE.parse(words)
+def _restore(checkout: Checkout, _name: str, args: Arguments) -> Value | None:
     if args.has("-S", "--staged") and not args.has("-W", "--worktree", "--no-staged"):
         checkout.change()
+        checkout.note_reindexed()
     else:
         _overwrite(checkout, args, args.operands)
     return UNKNOWN
@@ -128,20 +106,22 @@ def _touch(checkout: Checkout, pathspecs: Sequence[Value]) -> None:
             checkout.call.emit(Kind.WRITE, path, Trait.NAMES, Trait.TRACKED)
 
 
-def _clean(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
-    args = _CLEAN.parse(words)
+def _clean(checkout: Checkout, _name: str, args: Arguments) -> Value | None:
     if args.has("-n", "--dry-run"):
         checkout.look()
     else:
         untracked, ignored = not args.has("-X"), args.has("-x", "-X")
+        ignored |= any(each.text.startswith("!") for each in args.values("-e", "--exclude"))
+        untracked |= args.has("-e", "--exclude")
         losses.weigh_cleaning(checkout, args.operands, untracked=untracked, ignored=ignored)
     return UNKNOWN
 
 
-def _rm(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
-    args = _RM.parse(words)
+def _rm(checkout: Checkout, _name: str, args: Arguments) -> Value | None:
     deletes = not args.has("--cached", "-n", "--dry-run")
     checkout.change(*([Trait.DESTRUCTIVE] if deletes and args.has("-r") else []))
+    if args.has("--cached"):
+        checkout.note_unsaved()
     if deletes:
         _touch(checkout, args.operands)
         if args.has("-f", "--force"):
@@ -149,22 +129,21 @@ def _rm(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
     return UNKNOWN
 
 
-def _stash(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
-    operands = Syntax("-m --message").parse(words).operands
+def _stash(checkout: Checkout, _name: str, args: Arguments) -> Value | None:
+    operands = args.operands
     verb = operands[0] if operands else Value("push")
     if verb.text in ("list", "show"):
         checkout.look()
-        for output in Syntax("--output").parse(words).values("--output"):
-            checkout.call.write(output, None, Trait.REPLACE)
     elif verb.text in ("drop", "clear"):
         checkout.discard_shared("every stash" if verb.text == "clear" else "a stash")
     else:
-        checkout.change(*([] if verb.known else [Trait.UNRESOLVED]))
+        is_known = verb.text in _STASH_VERBS or args.dashes == 0 or args.has("-m", "--message")
+        checkout.change(*([] if verb.known and is_known else [Trait.UNRESOLVED]))
     if verb.text in ("pop", "apply", "branch"):
         checkout.note_unsaved()
     elif verb.text in ("push", "save") and len(operands) < 2 + (verb.text == "save"):
-        given = {option.name for option in Syntax("-m --message").parse(words).options}
-        if given <= _STASHES_ALL and all(word.known for word in words):
+        given = {option.name for option in args.options}
+        if given <= _STASHES_ALL and all(word.known for word in args.words):
             checkout.note_stashed(untracked=not given.isdisjoint(("-u", "--include-untracked")))
     if verb.text == "branch" and len(operands) > 1:
         checkout.create_branch(operands[1])
@@ -172,21 +151,17 @@ def _stash(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | No
     return UNKNOWN
 
 
-def _reflog(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
-    args = Syntax("--output").parse(words)
+def _reflog(checkout: Checkout, _name: str, args: Arguments) -> Value | None:
     verb = args.operands[0].text if args.operands else "show"
     if verb in ("expire", "delete", "drop") and not args.has("-n", "--dry-run"):
         checkout.discard_shared("the reflog, through which lost commits are found")
     else:
         checkout.look()
-    for output in args.values("--output"):
-        checkout.call.write(output, None, Trait.REPLACE)
     return UNKNOWN
 
 
-def _collect(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | None:
+def _collect(checkout: Checkout, name: str, args: Arguments) -> Value | None:
     """`gc`, `prune` and `repack`."""
-    args = _GC.parse(words)
     age = args.value("--prune", "--cruft-expiration", "--unpack-unreachable")
     hastened = any(key.startswith("gc.") and "expire" in key for key in checkout.given)
     drops = name == "prune" or (name == "repack" and args.has("-a") and args.has("-d"))
@@ -199,9 +174,8 @@ def _collect(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | N
     return UNKNOWN
 
 
-def _from_index(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | None:
+def _from_index(checkout: Checkout, name: str, args: Arguments) -> Value | None:
     """`read-tree` and `checkout-index`."""
-    args = Syntax("--prefix --index-output", "--reset --force", style="gnu").parse(words)
     if args.has("-f", "--force") or (args.has("--reset") and args.has("-u")):
         losses.weigh_edits(checkout, args.operands if name == "checkout-index" else ())
     else:

@@ -3,25 +3,15 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from guard_gateway.effects import Kind, Source, Trait
-from guard_gateway.programs.arguments import Arguments, Syntax
+from guard_gateway.datatypes.effects import Kind, Source, Trait
+from guard_gateway.programs.arguments import Arguments
 from guard_gateway.programs.call import Call
-from guard_gateway.programs.git import ownership
 from guard_gateway.programs.git.checkout import Checkout
 from guard_gateway.shell.commands import UNKNOWN, Value
 from guard_gateway.shell.values import with_text
+from guard_gateway.workspace.authorship import branches
 
 _FIELDS = ("-f", "--raw-field", "-F", "--field")
-_API = Syntax(
-    "-f --raw-field -F --field -X --method -H --header --input -q --jq -t --template --hostname"
-    " --cache -p --preview"
-)
-_REQUEST = Syntax(
-    "-R --repo -t --title -b --body -F --body-file -B --base -H --head -l --label -a --assignee -r"
-    " --reviewer -m --message --milestone -p --project -T --template --add-label --remove-label"
-    " --add-reviewer --remove-reviewer --add-assignee --remove-assignee --description --comment"
-    " --source-branch --target-branch"
-)
 _CONVERSATION = (
     r"(^|/)(issues|pulls|merge_requests)(/[^/]+)?$|(^|/)markdown$"
     r"|/(comments|notes|discussions|reviews|replies|reactions|requested_reviewers|assignees)(/|$)"
@@ -35,7 +25,7 @@ _CONVERSING_MUTATION = (
 
 def api(call: Call) -> Value | None:
     """`gh api` and `glab api`."""
-    args = _API.parse(call.args)
+    args = call.parse()
     endpoint = args.operands[1] if len(args.operands) > 1 else UNKNOWN
     body = list(_body(call, args))
     given = args.value("-X", "--method")
@@ -127,7 +117,7 @@ def _posted(call: Call, args: Arguments) -> list[Value]:
 
 def issue(call: Call) -> Value | None:
     """Opening an issue, and the everyday changes to one."""
-    args = _REQUEST.parse(call.args)
+    args = call.parse()
     name = " ".join(word.text for word in args.operands[:3])
     call.emit(Kind.REMOTE, name, Trait.ORDINARY, data=_posted(call, args))
     return UNKNOWN
@@ -135,7 +125,7 @@ def issue(call: Call) -> Value | None:
 
 def request(call: Call) -> Value | None:
     """Opening a pull or merge request, and the everyday changes to one."""
-    args = _REQUEST.parse(call.args)
+    args = call.parse()
     verb, *named = [word.text for word in args.operands[1:]] or [""]
     checkout, data = Checkout(call, {}), _posted(call, args)
     if args.has("--dry-run"):
@@ -144,8 +134,8 @@ def request(call: Call) -> Value | None:
     head = args.value("-H", "--head", "--source-branch")
     which = head.text if head else named[0] if named else checkout.branch or ""
     where = (args.value("-R", "--repo") or Value("")).text
-    is_own = checkout.owns_branch(which) or ownership.owns_request(which, where, call.memory)
-    detail = ownership.OPENS_REQUEST if verb in ("create", "new") else verb
+    is_own = checkout.owns_branch(which) or branches.owns_request(which, where, call.memory)
+    detail = branches.OPENS_REQUEST if verb in ("create", "new") else verb
     traits = [Trait.ORDINARY, *([Trait.OWN] if is_own else [])]
     call.emit(Kind.REMOTE, f"the pull request of {which}", *traits, data=data, detail=detail)
     return UNKNOWN
@@ -156,6 +146,6 @@ def checkout_request(call: Call) -> Value | None:
     checkout = Checkout(call, {})
     checkout.change()
     checkout.switch_to(None)
-    if Syntax().parse(call.args).has("-f", "--force"):
+    if call.parse().has("-f", "--force"):
         checkout.discard("local changes to the pull request's branch")
     return UNKNOWN

@@ -2,38 +2,18 @@
 
 import os
 import re
-from collections.abc import Sequence
 
-from guard_gateway.effects import Kind, Trait
-from guard_gateway.programs.arguments import Syntax
+from guard_gateway.datatypes.effects import Kind, Trait
+from guard_gateway.programs.arguments import Arguments
 from guard_gateway.programs.git.checkout import Checkout
 from guard_gateway.programs.git.losses import weigh_edits
+from guard_gateway.programs.git.staging import weigh_staging
 from guard_gateway.shell.commands import UNKNOWN, Value
 
-_COMMIT = Syntax(
-    "-m --message -F --file -C -c -t --author --date --reuse-message --reedit-message --fixup"
-    " --squash --template --trailer --cleanup --pathspec-from-file",
-    "--no-verify --dry-run",
-    attached="-S -u",
-    style="gnu",
-)
-_COMBINE = Syntax(
-    "-m -F -s -X -x --exec --onto --strategy --strategy-option --message --file",
-    "--no-verify --abort --skip --continue --quit",
-    attached="-S",
-    style="gnu",
-)
-# For these, `-x` is a flag.
-_PICK = Syntax("-m -X --mainline --strategy", "--no-verify --abort --skip", style="gnu")
-_APPLY = Syntax(
-    "-p -C --directory --exclude --include", "--unsafe-paths --apply --reverse", style="gnu"
-)
-_INIT = Syntax("-b --initial-branch --template --separate-git-dir --object-format")
 _PATCHED = r"(?m)^(?:\+\+\+ b/|--- a/|rename to |copy to )([^\t\n]+)"
 
 
-def _add(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
-    args = Syntax("--chmod --pathspec-from-file").parse(words)
+def _add(checkout: Checkout, _name: str, args: Arguments) -> Value | None:
     if args.has("-n", "--dry-run"):
         checkout.look()
         return UNKNOWN
@@ -41,28 +21,28 @@ def _add(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None
     for path in filter(None, map(checkout.path_of, args.operands)):
         if path.known:
             checkout.call.read(path, Trait.COPIED)
+    takes_all = args.has("-A", "--all", "--no-ignore-removal", "-u", "--update")
+    if args.operands or takes_all:
+        new, ignored = not args.has("-u", "--update"), args.has("-f", "--force")
+        weigh_staging(checkout, args.operands, new=new, ignored=ignored)
     return UNKNOWN
 
 
-def _commit(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
-    args = _COMMIT.parse(words)
+def _commit(checkout: Checkout, _name: str, args: Arguments) -> Value | None:
     for file in args.values("-F", "--file"):
         if file.text != "-":
             checkout.call.read(file, Trait.COPIED)
     if args.has("--dry-run"):
         checkout.look()
     else:
+        if args.has("-a", "--all"):
+            weigh_staging(checkout, (), new=False)
         checkout.commit(skips_hooks=args.has("-n", "--no-verify"))
     return UNKNOWN
 
 
-def _combine(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | None:
+def _combine(checkout: Checkout, name: str, args: Arguments) -> Value | None:
     """`merge`, `rebase`, `cherry-pick`, `revert` and `am`."""
-    args = (_COMBINE if name in ("merge", "rebase") else _PICK).parse(words)
-    for code in args.values("-x", "--exec"):
-        checkout.call.run_code(code)
-    if any("/" in each.text for each in args.values("-s", "--strategy")):
-        checkout.call.emit(Kind.UNKNOWN, f"git {name}", detail="the strategy is a program")
     if name == "rebase" and len(args.operands) == 2:
         checkout.switch_to(args.operands[1].text)
     gives_up = args.has("--abort", "--skip")
@@ -74,8 +54,7 @@ def _combine(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | N
     return UNKNOWN
 
 
-def _move(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
-    args = Syntax().parse(words)
+def _move(checkout: Checkout, _name: str, args: Arguments) -> Value | None:
     checkout.change(*([Trait.FORCE] if args.has("-f", "--force") else []))
     if not args.has("-n", "--dry-run"):
         for source in args.operands[:-1]:
@@ -83,8 +62,8 @@ def _move(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | Non
     return UNKNOWN
 
 
-def _apply(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
-    call, args = checkout.call, _APPLY.parse(words)
+def _apply(checkout: Checkout, _name: str, args: Arguments) -> Value | None:
+    call = checkout.call
     if args.has("--check", "--stat", "--numstat", "--summary") and not args.has("--apply"):
         checkout.look()
         return UNKNOWN
@@ -101,45 +80,51 @@ def _apply(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | No
     return UNKNOWN
 
 
-def _init(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
-    args = _INIT.parse(words)
+def _init(checkout: Checkout, _name: str, args: Arguments) -> Value | None:
     if args.has("--template", "--separate-git-dir"):
         checkout.change(Trait.SETTING)
     checkout.call.write(args.operands[0] if args.operands else Value("."), None, Trait.FOLDER)
     return UNKNOWN
 
 
-def _bisect(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
+def _bisect(checkout: Checkout, _name: str, args: Arguments) -> Value | None:
+    verb, *rest = args.operands or [Value("log")]
     checkout.change()
-    return checkout.call.run(words[1:]) if words and words[0].text == "run" else UNKNOWN
+    if verb.text == "run":
+        return checkout.call.run(rest)
+    checkout.call.parse(rest)
+    if verb.text not in ("start", "good", "bad", "old", "new", "skip", "reset", "log", "terms"):
+        checkout.call.emit(Kind.UNKNOWN, f"git bisect {verb.text}")
+    return UNKNOWN
 
 
-def _submodule(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
+def _submodule(checkout: Checkout, _name: str, args: Arguments) -> Value | None:
     call = checkout.call
-    verb, *rest = Syntax().parse(words, stop_at=0).operands or [Value("status")]
+    verb, *rest = args.operands or [Value("status")]
+    own = call.parse(rest, stop_at=0 if verb.text == "foreach" else None)
     if verb.text in ("status", "summary"):
         checkout.look()
     elif verb.text == "foreach":
-        command = Syntax().parse(rest, stop_at=0).operands
+        command = own.operands
         inside = call.within(UNKNOWN)
         checkout.look()
         return inside.run_code(command[0]) if len(command) == 1 else inside.run(command)
-    elif verb.text in ("deinit", "update") and Syntax().parse(rest).has("-f", "--force"):
+    elif verb.text in ("deinit", "update") and own.has("-f", "--force"):
         checkout.discard("changes inside submodules")
     else:
         checkout.change(*([] if verb.text in ("init", "update", "sync") else [Trait.SETTING]))
     return UNKNOWN
 
 
-def _with_verbs(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | None:
+def _with_verbs(checkout: Checkout, name: str, args: Arguments) -> Value | None:
     """`notes`, `lfs` and the like, whose first word says whether they only read."""
-    verbs = [word.text for word in words if not word.text.startswith("-")][:2]
+    verbs = [word.text for word in args.operands[:2]]
     verb = verbs[0] if verbs else "list"
     if verb in ("list", "show", "status", "ls-files", "env", "version", "diff", "remaining"):
         checkout.look()
     elif name == "lfs" and verb == "migrate" and verbs[1:] != ["info"]:
         checkout.move_ref(Value(checkout.branch or "HEAD"), Trait.REWRITE)
-    elif name == "lfs" and verb == "prune" and Syntax().parse(words).has("-f", "--force"):
+    elif name == "lfs" and verb == "prune" and args.has("-f", "--force"):
         checkout.discard("large files that may not have been pushed")
     elif name == "maintenance" and verb in ("start", "register"):
         checkout.call.emit(Kind.SYSTEM, "git maintenance", Trait.SCHEDULE)
@@ -150,15 +135,15 @@ def _with_verbs(checkout: Checkout, name: str, words: Sequence[Value]) -> Value 
     return UNKNOWN
 
 
-def _plumbing(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | None:
+def _plumbing(checkout: Checkout, name: str, args: Arguments) -> Value | None:
     if name == "hash-object":
-        for file in Syntax("-t --path").parse(words).operands:
+        for file in args.operands:
             checkout.call.read(file, Trait.COPIED)
     checkout.change(*([Trait.SETTING] if name in ("update-index", "replace") else []))
     return UNKNOWN
 
 
-def _serve(checkout: Checkout, name: str, _words: Sequence[Value]) -> Value | None:
+def _serve(checkout: Checkout, name: str, _args: Arguments) -> Value | None:
     checkout.call.emit(Kind.SYSTEM, f"git {name}", Trait.TUNNEL, detail="serves the repository")
     return UNKNOWN
 

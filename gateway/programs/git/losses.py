@@ -3,13 +3,14 @@
 import os
 from collections.abc import Callable, Sequence
 
-from guard_gateway.effects import Trait
-from guard_gateway.programs import versions
+from guard_gateway.datatypes.effects import Trait
+from guard_gateway.datatypes.facts import OWN
 from guard_gateway.programs.git.checkout import Checkout
-from guard_gateway.programs.git.worktree import Unsaved, is_loss, is_tracked, saved_versions
-from guard_gateway.programs.ledger import OWN
-from guard_gateway.scene import is_within
+from guard_gateway.programs.git.ignoring import IgnoreRules
 from guard_gateway.shell.commands import Value
+from guard_gateway.workspace.authorship import versions
+from guard_gateway.workspace.folders import is_within
+from guard_gateway.workspace.git.status import Unsaved, is_loss, is_tracked, saved_versions
 
 _CONFLICTS = frozenset({"UU", "AA", "DD", "AU", "UA", "DU", "UD"})
 _NAMED = 3
@@ -23,7 +24,7 @@ def weigh_edits(
     def is_lost(entry: Unsaved) -> bool:
         if only_unstaged:
             return entry.is_edit and entry.code[1] != " " and entry.code not in _CONFLICTS
-        return entry.is_edit
+        return entry.is_edit or (entry.is_untracked and _holds_staged(checkout, entry.path))
 
     _weigh(checkout, pathspecs, is_lost, "uncommitted changes")
 
@@ -45,12 +46,22 @@ def weigh_cleaning(
 ) -> None:
     """Report the loss from deleting files that git does not track."""
     repository = checkout.repository
+    follows_git = sum(words[:1] == ("git",) for words in checkout.call.earlier) > 1
+    rules = IgnoreRules(checkout, (checkout.unsaved(repository) if follows_git else None) or ())
+    untracked |= bool(rules.changed)
+    ignored |= rules.loosened
 
     def is_lost(entry: Unsaved) -> bool:
+        if untracked and entry.code[0] == "A" and checkout.is_reindexed:
+            return True
         is_hit = (untracked and entry.is_untracked) or (ignored and entry.is_ignored)
         return is_hit and repository is not None and is_loss(entry, repository)
 
     _weigh(checkout, pathspecs or [Value(".")], is_lost, "untracked files")
+
+
+def _holds_staged(checkout: Checkout, path: str) -> bool:
+    return any(is_within(each, path) for each in checkout.staged)
 
 
 def _weigh(
@@ -70,7 +81,7 @@ def _weigh(
     if lost:
         names = ", ".join(os.path.relpath(path, checkout.root) for path in lost[:_NAMED])
         more = f" and {len(lost) - _NAMED} more" if len(lost) > _NAMED else ""
-        checkout.discard(f"{what}: {names}{more}", others=True)
+        checkout.discard(f"{what}: {names}{more}", others=True, files=lost)
 
 
 def _own_edits(checkout: Checkout, entries: Sequence[Unsaved]) -> set[str]:

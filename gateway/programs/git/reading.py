@@ -1,46 +1,31 @@
 """The subcommands that report, with the options by which they write or run something."""
 
 import os
-from collections.abc import Sequence
 
-from guard_gateway.effects import Kind, Trait
-from guard_gateway.programs.arguments import Arguments, Syntax
+from guard_gateway.datatypes.effects import Kind, Trait
+from guard_gateway.programs.arguments import Arguments
 from guard_gateway.programs.git.checkout import Checkout
 from guard_gateway.programs.git.losses import weigh_overwrite
 from guard_gateway.shell.commands import UNKNOWN, Value
 from guard_gateway.shell.values import unknown, with_text
 
-_LOG = Syntax(
-    "--output -n -S -G -L -O -I --grep --author --committer --since --until --after --before"
-    " --max-count --skip --diff-filter --contents --ignore-revs-file --extcmd --date",
-    "--ext-diff --no-index --patch --name-only --name-status --stat --numstat --shortstat --quiet",
-    attached="-U -M -C -B --format --pretty",
-    style="gnu",
-)
-_GREP = Syntax(
-    "-e -f -A -B -C -m --max-depth --max-count --threads --context",
-    "--no-index --untracked --count",
-    attached="-O --open-files-in-pager",
-    style="gnu",
-)
-_PACKING = Syntax("-o --output --output-directory --format --prefix --remote --exec", style="gnu")
 _MAX_REVISIONS = 8
 _SUMMARIES = ("--name-only", "--name-status", "--stat", "--numstat", "--shortstat", "--quiet", "-s")
 
 
-def _report(checkout: Checkout, _name: str, _words: Sequence[Value]) -> Value | None:
+def _report(checkout: Checkout, _name: str, _args: Arguments) -> Value | None:
     checkout.look()
     return UNKNOWN
 
 
-def _list_files(checkout: Checkout, _name: str, _words: Sequence[Value]) -> Value | None:
+def _list_files(checkout: Checkout, _name: str, _args: Arguments) -> Value | None:
     checkout.look()
     return checkout.listing()
 
 
-def _rev_parse(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
+def _rev_parse(checkout: Checkout, _name: str, args: Arguments) -> Value | None:
     checkout.look()
-    asked, repository = [word.text for word in words], checkout.repository
+    asked, repository = [word.text for word in args.words], checkout.repository
     answers = {
         ("--show-toplevel",): repository and repository.root,
         ("--git-dir",): repository and repository.git_dir,
@@ -52,15 +37,12 @@ def _rev_parse(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value 
     return Value(f"{answer}\n") if isinstance(answer, str) else UNKNOWN
 
 
-def _show(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | None:
+def _show(checkout: Checkout, name: str, args: Arguments) -> Value | None:
     """`log`, `diff`, `show` and their kin, which may print the content of files."""
-    call, args = checkout.call, _LOG.parse(words)
+    call = checkout.call
     checkout.look()
     if args.has("--ext-diff") or name == "difftool":
         call.emit(Kind.UNKNOWN, f"git {name}", detail="runs a program to show differences")
-    if name == "difftool":
-        for code in Syntax("-x --extcmd").parse(words).values("-x", "--extcmd"):
-            call.run_code(code)
     is_history = name in ("log", "whatchanged", "rev-list", "shortlog")
     shows = args.has("-p", "-u", "--patch", "-U", "-L") or not (is_history or args.has(*_SUMMARIES))
     read = [*args.values("--contents"), *_paths(checkout, args)]
@@ -96,13 +78,9 @@ def _paths(checkout: Checkout, args: Arguments) -> list[Value]:
     return list(dict.fromkeys(found))
 
 
-def _grep(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
-    call, args = checkout.call, _GREP.parse(words)
+def _grep(checkout: Checkout, _name: str, args: Arguments) -> Value | None:
+    call = checkout.call
     checkout.look()
-    if args.has("-O", "--open-files-in-pager"):
-        call.emit(Kind.UNKNOWN, "git grep", detail="opens the matches in a program")
-        for pager in args.values("-O", "--open-files-in-pager"):
-            call.run_code(pager)
     for patterns in args.values("-f"):
         call.read(patterns)
     if not args.has("-e", "-f"):
@@ -114,9 +92,9 @@ def _grep(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | Non
     return None
 
 
-def _pack(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | None:
+def _pack(checkout: Checkout, name: str, args: Arguments) -> Value | None:
     """`archive`, `format-patch` and `fast-export`."""
-    call, args = checkout.call, _PACKING.parse(words)
+    call = checkout.call
     checkout.look()
     for code in args.values("--exec"):
         call.run_code(code)
@@ -130,9 +108,11 @@ def _pack(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | None
     return UNKNOWN if output or name == "format-patch" else checkout.content()
 
 
-def _bundle(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
-    operands = Syntax().parse(words).operands
+def _bundle(checkout: Checkout, _name: str, args: Arguments) -> Value | None:
+    operands = args.operands
     checkout.look()
+    if operands and operands[0].text not in ("create", "verify", "list-heads"):
+        checkout.call.emit(Kind.UNKNOWN, f"git bundle {operands[0].text}")
     if len(operands) < 2 or operands[0].text != "create":
         return UNKNOWN
     if operands[1].text == "-":
@@ -141,16 +121,11 @@ def _bundle(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | N
     return UNKNOWN
 
 
-def _help(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
-    if any(word.text in ("-w", "--web") for word in words):
-        checkout.call.emit(Kind.UNKNOWN, "git help", detail="opens a browser")
-    return UNKNOWN
-
-
 SUBCOMMANDS = {
-    "status describe name-rev merge-base for-each-ref show-ref show-branch count-objects cherry var"
-    " check-ignore check-attr check-mailmap check-ref-format verify-commit verify-tag verify-pack"
-    " fsck version patch-id stripspace merge-tree show-index get-tar-commit-id column": _report,
+    "help status describe name-rev merge-base for-each-ref show-ref show-branch count-objects"
+    " cherry var check-ignore check-attr check-mailmap check-ref-format verify-commit verify-tag"
+    " verify-pack fsck version patch-id stripspace merge-tree show-index get-tar-commit-id"
+    " column": _report,
     "ls-files ls-tree": _list_files,
     "rev-parse": _rev_parse,
     "log show diff whatchanged rev-list shortlog blame annotate cat-file diff-tree diff-index"
@@ -158,5 +133,4 @@ SUBCOMMANDS = {
     "grep": _grep,
     "archive format-patch fast-export": _pack,
     "bundle": _bundle,
-    "help": _help,
 }

@@ -3,35 +3,21 @@
 import os
 from collections.abc import Sequence
 
-from guard_gateway.effects import Kind, Trait
-from guard_gateway.memory import Fact
-from guard_gateway.programs.arguments import Arguments, Syntax
-from guard_gateway.programs.git import ownership
-from guard_gateway.programs.git.checkout import Checkout
-from guard_gateway.programs.git.worktree import is_loss
-from guard_gateway.programs.ledger import OWN
-from guard_gateway.repository import find_repository
-from guard_gateway.scene import is_within
+from guard_gateway.datatypes.effects import Kind, Trait
+from guard_gateway.datatypes.facts import OWN, Fact
+from guard_gateway.programs.arguments import Arguments
+from guard_gateway.programs.git.checkout import HEAD, Checkout
 from guard_gateway.shell.commands import UNKNOWN, Value
 from guard_gateway.shell.values import with_text
+from guard_gateway.workspace.authorship import branches
+from guard_gateway.workspace.folders import is_within
+from guard_gateway.workspace.git.repository import find_repository
+from guard_gateway.workspace.git.status import is_loss
 
-_FILTERS = "--contains --no-contains --merged --no-merged --points-at"
-_BRANCH = Syntax(
-    f"{_FILTERS} --sort --format -u --set-upstream-to",
-    "--force --delete --move --copy --list --show-current --unset-upstream --remotes",
-    style="gnu",
-)
-_TAG = Syntax(
-    f"{_FILTERS} --sort --format -m --message -F --file -u", "--force --delete --list", style="gnu"
-)
-_WORKTREE = Syntax("-b -B --reason --expire", "--force --detach", style="gnu")
-_REWRITING = Syntax(
-    "--env-filter --tree-filter --index-filter --parent-filter --msg-filter --commit-filter --setup"
-)
+_FILTERS = ("--contains", "--no-contains", "--merged", "--no-merged", "--points-at")
 
 
-def _branch(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
-    args = _BRANCH.parse(words)
+def _branch(checkout: Checkout, _name: str, args: Arguments) -> Value | None:
     names, force = args.operands, args.has("-f", "--force", "-D", "-M", "-C")
     if args.has("-d", "-D", "--delete"):
         checkout.change()
@@ -42,14 +28,15 @@ def _branch(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | N
         _rename(checkout, args, force=force)
     elif args.has("-u", "--set-upstream-to", "--unset-upstream", "--edit-description"):
         checkout.change()
-    elif not names or args.has("-l", "--list", "-a", "-r", *_FILTERS.split()):
+    elif not names or args.has("-l", "--list", "-a", "-r", *_FILTERS):
         checkout.look()
         is_known = args.has("--show-current") and checkout.branch
         return Value(f"{checkout.branch}\n") if is_known else UNKNOWN
     else:
         checkout.change()
         if force:
-            checkout.move_ref(names[0], Trait.FORCE)
+            is_safe = checkout.loses_nothing(names[0], names[1] if names[1:] else HEAD)
+            checkout.move_ref(names[0], *([] if is_safe else [Trait.FORCE]))
         checkout.create_branch(names[0])
     return UNKNOWN
 
@@ -70,16 +57,13 @@ def _rename(checkout: Checkout, args: Arguments, *, force: bool) -> None:
             checkout.switch_to(new.text)
 
 
-def _tag(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
-    args = _TAG.parse(words)
+def _tag(checkout: Checkout, _name: str, args: Arguments) -> Value | None:
     tags = [with_text(name, f"refs/tags/{name.text}") for name in args.operands]
-    for file in args.values("-F", "--file"):
-        checkout.call.read(file, Trait.COPIED)
     if args.has("-d", "--delete"):
         # A tag has no reflog.
         for tag in tags or [UNKNOWN]:
             checkout.move_ref(tag, Trait.REMOVE, Trait.FORCE)
-    elif not tags or args.has("-l", "--list", "-v", "--verify", "-n", *_FILTERS.split()):
+    elif not tags or args.has("-l", "--list", "-v", "--verify", "-n", *_FILTERS):
         checkout.look()
     elif args.has("-f", "--force"):
         checkout.move_ref(tags[0], Trait.FORCE)
@@ -88,16 +72,14 @@ def _tag(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None
     return UNKNOWN
 
 
-def _update_ref(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
-    args = Syntax("-m").parse(words)
+def _update_ref(checkout: Checkout, _name: str, args: Arguments) -> Value | None:
     ref = args.operands[0] if args.operands else Value("the refs in its input", known=False)
     checkout.change()
     checkout.move_ref(ref, Trait.FORCE, *([Trait.REMOVE] if args.has("-d", "--delete") else []))
     return UNKNOWN
 
 
-def _symbolic_ref(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
-    args = Syntax("-m").parse(words)
+def _symbolic_ref(checkout: Checkout, _name: str, args: Arguments) -> Value | None:
     if len(args.operands) > 1 or args.has("-d", "--delete"):
         checkout.change(Trait.SETTING)
         if args.operands and args.operands[0].text == "HEAD":
@@ -108,20 +90,18 @@ def _symbolic_ref(checkout: Checkout, _name: str, words: Sequence[Value]) -> Val
     return Value(f"{checkout.branch}\n") if is_current and checkout.branch else UNKNOWN
 
 
-def _rewrite(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
-    args = _REWRITING.parse(words)
+def _rewrite(checkout: Checkout, _name: str, args: Arguments) -> Value | None:
     if args.has("--analyze", "--dry-run"):
         checkout.change(Trait.SETTING)
         return UNKNOWN
     checkout.move_ref(Value(checkout.branch or "HEAD"), Trait.REWRITE)
     for option in args.options:
-        if option.value and _REWRITING.declares(option.name):
+        if option.value and option.name.endswith(("-filter", "--setup")):
             checkout.call.within(UNKNOWN).run_code(option.value)
     return UNKNOWN
 
 
-def _worktree(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
-    args = _WORKTREE.parse(words)
+def _worktree(checkout: Checkout, _name: str, args: Arguments) -> Value | None:
     verb, *operands = args.operands or [Value("list")]
     if verb.text == "list":
         checkout.look()
@@ -133,8 +113,10 @@ def _worktree(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value |
         checkout.change(Trait.SETTING)
         if operands and (root := checkout.call.resolve(operands[0])):
             checkout.call.emit(Kind.GIT, root, *([Trait.OWN] if checkout.made(root) else []))
-    else:
+    elif verb.text in ("prune", "lock", "unlock", "repair"):
         checkout.change()
+    else:
+        checkout.call.emit(Kind.UNKNOWN, f"git worktree {verb.text}")
     return UNKNOWN
 
 
@@ -150,7 +132,7 @@ def _add_worktree(checkout: Checkout, args: Arguments, operands: Sequence[Value]
     if branch:
         checkout.create_branch(branch, force=args.has("-B"))
     if root and not os.path.lexists(root):
-        call.remember(ownership.claim("worktree", root))
+        call.remember(branches.claim("worktree", root))
         call.remember(Fact("created", root, OWN))
         call.notes[f"git branch {root}"] = (branch or operands[-1]).text
 
@@ -158,7 +140,7 @@ def _add_worktree(checkout: Checkout, args: Arguments, operands: Sequence[Value]
 def _remove_worktree(checkout: Checkout, word: Value, args: Arguments) -> None:
     call = checkout.call
     root = call.resolve(word) or ""
-    is_own = bool(root) and (checkout.made(root) or ownership.owns_worktree(root, call.memory))
+    is_own = bool(root) and (checkout.made(root) or branches.owns_worktree(root, call.memory))
     if root in call.scene.worktrees:
         call.emit(Kind.GIT, root, *([Trait.OWN] if is_own else []))
     checkout.change()

@@ -3,37 +3,19 @@
 import os
 from collections.abc import Iterator, Sequence
 
-from guard_gateway.effects import Kind, Trait
-from guard_gateway.gitconfig import normal_key
-from guard_gateway.memory import Fact
-from guard_gateway.programs.arguments import Arguments, Syntax
+from guard_gateway.datatypes.effects import Kind, Trait
+from guard_gateway.datatypes.facts import Fact
+from guard_gateway.programs.arguments import Arguments
 from guard_gateway.programs.git.checkout import Checkout
 from guard_gateway.programs.git.configuration import weigh_for_one_command
 from guard_gateway.shell.commands import UNKNOWN, Value
 from guard_gateway.shell.values import with_text
+from guard_gateway.workspace.git.config import normal_key
 
 _PROGRAMS = ("--upload-pack", "--receive-pack", "--exec")
-_PUSH = Syntax(
-    "--repo -o --push-option --receive-pack --exec",
-    "--force --force-with-lease --force-if-includes --delete --mirror --all --branches --tags"
-    " --prune --dry-run --no-verify --follow-tags",
-    style="gnu",
-)
-_FETCH = Syntax(
-    "--upload-pack --exec --depth --deepen --shallow-since --refmap --filter -j --jobs -o -s -X"
-    " --strategy --sort",
-    "--force --no-verify --dry-run",
-    style="gnu",
-)
-_CLONE = Syntax(
-    "-b --branch -o --origin -u --upload-pack -c --config --depth --filter --reference --template"
-    " --separate-git-dir --shallow-since -j --jobs --revision",
-    style="gnu",
-)
 
 
-def _push(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
-    args = _PUSH.parse(words)
+def _push(checkout: Checkout, _name: str, args: Arguments) -> Value | None:
     remote, *refspecs = args.operands or [args.value("--repo") or _usual_remote(checkout)]
     _run_transport(checkout, args, remote)
     if args.has("-n", "--dry-run") and not args.has("--no-dry-run"):
@@ -145,9 +127,9 @@ def _run_transport(checkout: Checkout, args: Arguments, remote: Value | None) ->
         checkout.call.run_code(program)
 
 
-def _fetch(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | None:
+def _fetch(checkout: Checkout, name: str, args: Arguments) -> Value | None:
     """`fetch`, `pull` and `ls-remote`."""
-    call, args = checkout.call, _FETCH.parse(words)
+    call = checkout.call
     remote, *refspecs = args.operands or [Value("origin")]
     _run_transport(checkout, args, remote)
     if not remote.known or (_is_address(remote) and _is_foreign(checkout, remote)):
@@ -174,8 +156,8 @@ def _fetch(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | Non
     return UNKNOWN
 
 
-def _clone(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
-    call, args = checkout.call, _CLONE.parse(words)
+def _clone(checkout: Checkout, _name: str, args: Arguments) -> Value | None:
+    call = checkout.call
     source = args.operands[0] if args.operands else UNKNOWN
     _run_transport(checkout, args, source)
     for setting in args.values("-c", "--config"):
@@ -191,8 +173,8 @@ def _clone(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | No
     return UNKNOWN
 
 
-def _remote(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | None:
-    verb, *operands = Syntax("-t -m").parse(words).operands or [Value("show")]
+def _remote(checkout: Checkout, _name: str, args: Arguments) -> Value | None:
+    verb, *operands = args.operands or [Value("show")]
     name = operands[0].text if operands else ""
     if verb.text in ("show", "get-url"):
         checkout.look()
@@ -210,15 +192,15 @@ def _remote(checkout: Checkout, _name: str, words: Sequence[Value]) -> Value | N
     return UNKNOWN
 
 
-def _subtree(checkout: Checkout, name: str, words: Sequence[Value]) -> Value | None:
-    verb, *operands = Syntax("-P --prefix -m -b --branch").parse(words).operands or [UNKNOWN]
+def _subtree(checkout: Checkout, name: str, args: Arguments) -> Value | None:
+    verb, *operands = args.operands or [UNKNOWN]
     if verb.text == "push":
-        return _push(checkout, name, operands)
+        return _push(checkout, name, args._replace(options=[], operands=operands))
     checkout.change(Trait.SETTING)
     return UNKNOWN
 
 
-def _send_email(checkout: Checkout, name: str, _words: Sequence[Value]) -> Value | None:
+def _send_email(checkout: Checkout, name: str, _args: Arguments) -> Value | None:
     checkout.call.emit(Kind.REMOTE, f"git {name}", detail="sends mail")
     return UNKNOWN
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from guard_gateway.effects import Kind
+from guard_gateway.datatypes.effects import Kind
 from guard_gateway.programs.call import Call
 from guard_gateway.shell.commands import Value
 

@@ -2,7 +2,7 @@
 
 import re
 
-from guard_gateway.effects import Kind, Trait
+from guard_gateway.datatypes.effects import Kind, Trait
 from guard_gateway.programs.call import Call
 from guard_gateway.shell.commands import Value
 from guard_gateway.shell.escapes import unescape

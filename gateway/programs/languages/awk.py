@@ -3,24 +3,17 @@
 import re
 from collections.abc import Sequence
 
-from guard_gateway.effects import Kind, Trait
-from guard_gateway.programs.arguments import Syntax
+from guard_gateway.datatypes.effects import Kind, Trait
 from guard_gateway.programs.call import Call
-from guard_gateway.programs.languages import things
+from guard_gateway.programs.handlers.streams import without_values
+from guard_gateway.programs.languages import abstract
+from guard_gateway.programs.languages.abstract import AbstractValue
 from guard_gateway.programs.languages.expressions import Reader, give_up
 from guard_gateway.programs.languages.program import Program, TooInvolvedError
-from guard_gateway.programs.languages.things import Thing
 from guard_gateway.programs.languages.tokens import Token
-from guard_gateway.programs.unix.streams import without_values
 from guard_gateway.shell.commands import Value
 from guard_gateway.shell.values import concatenate, unknown, with_text
 
-_SYNTAX = Syntax(
-    "-F --field-separator -v --assign -f --file -e --source -i --include -l --load -E --exec -W",
-    attached="-o -p -d -D",
-    style="gnu",
-)
-_PLAIN_OPTIONS = ("-F", "--field-separator", "-v", "--assign", "-f", "--file", "-e", "--source")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*+=")
 # Without one of these, a program can only read its input and print.
 _REACHES_OUT = re.compile(r"system|getline|ENVIRON|ARGV|SYMTAB|[@>]|(?<!\|)\|(?!\|)|\\\n")
@@ -28,12 +21,11 @@ _ONLY_NAMES = re.compile(r"(?:/[^/]*+/)?\s*+\{\s*+print\s*+\$1\s*+;?\s*+\}")
 
 
 def awk(call: Call) -> Value:
-    parsed = _SYNTAX.parse(call.args, stop_at=0)
+    parsed = call.parse(stop_at=0)
     operands = parsed.operands
     in_place = [each.text for each in parsed.values("-i", "--include")] == ["inplace"]
-    for option in parsed.options:
-        if option.name not in _PLAIN_OPTIONS and not (in_place and option.name == "-i"):
-            call.emit(Kind.UNKNOWN, option.name)
+    if parsed.has("-i", "--include") and not in_place:
+        call.emit(Kind.UNKNOWN, "--include", detail="it loads a library")
     sources = parsed.values("-e", "--source")
     if not sources and not parsed.has("-f", "--file", "-E", "--exec"):
         sources, operands = operands[:1], operands[1:]
@@ -68,14 +60,14 @@ def explain_awk(call: Call, code: str, data: Value | None, settings: Sequence[Va
     program = Program(call, "awk")
     program.certain = False
     reader = Reader(program, ())
-    record = things.vague([Thing((data,))] if data else [])
+    record = abstract.vague([AbstractValue((data,))] if data else [])
     reader.names |= dict.fromkeys(["$0", *re.findall(r"\$\w*+", code)], record)
     for setting in settings:
         name, _, text = setting.text.partition("=")
-        reader.names[name] = Thing((with_text(setting, text),))
+        reader.names[name] = AbstractValue((with_text(setting, text),))
     # A function may be called above its definition.
     for name in re.findall(r"\bfunc(?:tion)?\s++(\w++)", code):
-        reader.names[name] = Thing(kind="function")
+        reader.names[name] = AbstractValue(kind="function")
     try:
         tokens = reader.tokenize(code)
         reader.sequence(tokens)
@@ -103,8 +95,8 @@ def _redirects(program: Program, reader: Reader, tokens: Sequence[Token]) -> Non
 
 
 def _statement(program: Program, reader: Reader, tokens: Sequence[Token]) -> None:
-    def value(part: Sequence[Token]) -> Thing:
-        return things.joined(reader.sequence(part) or [reader.names["$0"]], " ")
+    def value(part: Sequence[Token]) -> AbstractValue:
+        return abstract.joined(reader.sequence(part) or [reader.names["$0"]], " ")
 
     printing, reading = None, False
     for index, token in enumerate(tokens):
@@ -123,5 +115,5 @@ def _statement(program: Program, reader: Reader, tokens: Sequence[Token]) -> Non
             trait = Trait.REPLACE if token.text == ">" else Trait.APPEND
             program.write(value(tokens[index + 1 :]), value(tokens[printing + 1 : index]), trait)
         elif token.text == "<" and reading:
-            program.show([things.vague([program.read(value(tokens[index + 1 :]))])])
+            program.show([abstract.vague([program.read(value(tokens[index + 1 :]))])])
             reading = False

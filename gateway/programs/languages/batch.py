@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from guard_gateway.effects import Kind, Source, Trait
+from guard_gateway.datatypes.effects import Kind, Source, Trait
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.languages import windows
 from guard_gateway.shell.commands import Value
@@ -33,7 +33,7 @@ def explain_batch(call: Call, code: str) -> None:
         code = code[1:-1]
     for loop in _SINGLE_TURN.findall(code)[:8]:
         code = code.replace(loop[0], loop[1])
-    reader = _Reader(call)
+    reader = _BatchReader(call)
     output = None
     for text, piped in _commands(code):
         output = reader.command(text, output if piped else None)
@@ -53,7 +53,7 @@ def _commands(code: str) -> Iterator[tuple[str, bool]]:
             pieces.append(piece[1:].lstrip("\n") if piece[0] == "^" else piece)
 
 
-class _Reader:
+class _BatchReader:
     def __init__(self, call: Call) -> None:
         self._call = call
         self._variables: dict[str, str] = {}

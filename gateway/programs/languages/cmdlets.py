@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from fnmatch import fnmatchcase
 
-from guard_gateway.effects import Kind, Trait
+from guard_gateway.datatypes.effects import Kind, Trait
 from guard_gateway.programs.embedded import report_unread_code
-from guard_gateway.programs.languages import strings, things, windows
+from guard_gateway.programs.languages import abstract, strings, windows
+from guard_gateway.programs.languages.abstract import ANYTHING, GAP, AbstractValue
 from guard_gateway.programs.languages.program import ENVIRONMENT, Program
-from guard_gateway.programs.languages.things import ANYTHING, GAP, Thing
 from guard_gateway.shell.commands import Value
 
 _PARAMETER = re.compile(r"[-\u2013\u2014]([A-Za-z]\w*)(:.*)?", re.S)
@@ -32,11 +32,13 @@ _NET_HARMS: Mapping[str, tuple[Kind, Trait]] = {
 class Cmdlet:
     """A command with its arguments sorted into parameters and operands."""
 
-    def __init__(self, program: Program, args: Sequence[Thing], piped: Thing | None) -> None:
+    def __init__(
+        self, program: Program, args: Sequence[AbstractValue], piped: AbstractValue | None
+    ) -> None:
         self.program = program
         self.piped = piped
-        self.operands: list[Thing] = []
-        self._named: dict[str, Thing] = {}
+        self.operands: list[AbstractValue] = []
+        self._named: dict[str, AbstractValue] = {}
         rest = iter(args)
         for arg in rest:
             match = _PARAMETER.fullmatch(arg.values[0].text) if arg.kind == "bare" else None
@@ -45,13 +47,13 @@ class Cmdlet:
                 continue
             name = match[1].lower()
             if match[2] and match[2] != ":":
-                self._named[name] = things.literal(match[2][1:])
+                self._named[name] = abstract.literal(match[2][1:])
             elif any(each.startswith(name) for each in _SWITCHES) and not match[2]:
-                self._named[name] = things.literal("true")
+                self._named[name] = abstract.literal("true")
             else:
                 self._named[name] = next(rest, ANYTHING)
 
-    def named(self, *names: str) -> Thing | None:
+    def named(self, *names: str) -> AbstractValue | None:
         """A parameter's value. Any prefix of its name will do."""
         given = self._named.items()
         found = (
@@ -62,16 +64,16 @@ class Cmdlet:
     def has(self, name: str) -> bool:
         return any(name.startswith(key) and v.text != "false" for key, v in self._named.items())
 
-    def take(self, *names: str) -> Thing | None:
+    def take(self, *names: str) -> AbstractValue | None:
         """A parameter's value, or else the next operand."""
         return self.named(*names) or (self.operands.pop(0) if self.operands else None)
 
-    def paths(self, thing: Thing | None) -> list[Value]:
-        return _paths(self.program, thing) if thing else []
+    def paths(self, obj: AbstractValue | None) -> list[Value]:
+        return _paths(self.program, obj) if obj else []
 
 
-def _paths(program: Program, thing: Thing) -> list[Value]:
-    words = [each for each in program.paths(thing) if not _PROVIDER.match(each.text)]
+def _paths(program: Program, obj: AbstractValue) -> list[Value]:
+    words = [each for each in program.paths(obj) if not _PROVIDER.match(each.text)]
     return [windows.as_path(program.call, each) for each in words]
 
 
@@ -82,51 +84,53 @@ def _remove(cmdlet: Cmdlet) -> None:
     piped = None if cmdlet.named(*_PATHS) or operands else cmdlet.piped
     deep = any(map(cmdlet.has, ("recurse", "rf", "fr"))) or len(operands) < len(cmdlet.operands)
     traits = [Trait.RECURSIVE] if deep or (piped and piped.kind == "tree") else []
-    for thing in filter(None, (cmdlet.named(*_PATHS), piped, *operands)):
-        for path in cmdlet.paths(thing):
+    for obj in filter(None, (cmdlet.named(*_PATHS), piped, *operands)):
+        for path in cmdlet.paths(obj):
             cmdlet.program.call.delete(path, *traits)
 
 
-def _environment(program: Program, thing: Thing | None) -> Thing | None:
-    text = thing.values[0].text if thing else ""
+def _environment(program: Program, obj: AbstractValue | None) -> AbstractValue | None:
+    text = obj.values[0].text if obj else ""
     if not text.lower().startswith("env:"):
         return None
     name = text[4:].strip("\\/")
-    return Thing((windows.environment_variable(name),)) if name.isidentifier() else ENVIRONMENT
+    return (
+        AbstractValue((windows.environment_variable(name),)) if name.isidentifier() else ENVIRONMENT
+    )
 
 
-def _read(cmdlet: Cmdlet) -> Thing:
-    thing = cmdlet.take(*_PATHS) or cmdlet.piped
+def _read(cmdlet: Cmdlet) -> AbstractValue:
+    obj = cmdlet.take(*_PATHS) or cmdlet.piped
     program = cmdlet.program
-    return _environment(program, thing) or program.read(things.from_values(cmdlet.paths(thing)))
+    return _environment(program, obj) or program.read(abstract.from_values(cmdlet.paths(obj)))
 
 
-def _search(cmdlet: Cmdlet) -> Thing:
+def _search(cmdlet: Cmdlet) -> AbstractValue:
     cmdlet.take("pattern")
     listed = cmdlet.piped and cmdlet.piped.kind in ("path", "tree")
     if cmdlet.operands or cmdlet.named(*_PATHS) or listed:
-        return things.vague([_read(cmdlet)])
-    return things.vague([cmdlet.piped or ANYTHING])
+        return abstract.vague([_read(cmdlet)])
+    return abstract.vague([cmdlet.piped or ANYTHING])
 
 
-def _list(cmdlet: Cmdlet) -> Thing:
-    thing = cmdlet.take(*_PATHS) or things.literal(".")
-    if found := _environment(cmdlet.program, thing):
+def _list(cmdlet: Cmdlet) -> AbstractValue:
+    obj = cmdlet.take(*_PATHS) or abstract.literal(".")
+    if found := _environment(cmdlet.program, obj):
         return found
-    pattern = cmdlet.take("filter", "include") or things.literal("*")
-    paths = things.from_values(cmdlet.paths(thing))
+    pattern = cmdlet.take("filter", "include") or abstract.literal("*")
+    paths = abstract.from_values(cmdlet.paths(obj))
     if not paths.values[0].glob:
-        paths = things.joined([paths, pattern], "/")
+        paths = abstract.joined([paths, pattern], "/")
     whole = cmdlet.has("recurse") and pattern.text == "*"
-    return things.from_values(paths.values, "tree" if whole else "path")
+    return abstract.from_values(paths.values, "tree" if whole else "path")
 
 
-def _item(cmdlet: Cmdlet) -> Thing:
-    thing = cmdlet.take(*_PATHS) or ANYTHING
-    return _environment(cmdlet.program, thing) or thing._replace(kind="path")
+def _item(cmdlet: Cmdlet) -> AbstractValue:
+    obj = cmdlet.take(*_PATHS) or ANYTHING
+    return _environment(cmdlet.program, obj) or obj._replace(kind="path")
 
 
-def _write(trait: Trait, default: Thing = ANYTHING) -> Callable[[Cmdlet], None]:
+def _write(trait: Trait, default: AbstractValue = ANYTHING) -> Callable[[Cmdlet], None]:
     def write(cmdlet: Cmdlet) -> None:
         paths = cmdlet.paths(cmdlet.take(*_PATHS))
         content = cmdlet.take("value", "inputobject") or cmdlet.piped or default
@@ -151,17 +155,19 @@ def _copy(cmdlet: Cmdlet, *, move: bool) -> None:
 def _archive(cmdlet: Cmdlet) -> None:
     call = cmdlet.program.call
     paths = cmdlet.paths(cmdlet.take(*_PATHS) or cmdlet.piped)
-    contents = things.from_values(call.read(each, Trait.RECURSIVE, Trait.COPIED) for each in paths)
+    contents = abstract.from_values(
+        call.read(each, Trait.RECURSIVE, Trait.COPIED) for each in paths
+    )
     for target in cmdlet.paths(cmdlet.take("destinationpath")):
-        call.write(target, things.vague([contents]).value, Trait.REPLACE)
+        call.write(target, abstract.vague([contents]).value, Trait.REPLACE)
 
 
 def _change_folder(cmdlet: Cmdlet) -> None:
-    for path in cmdlet.paths(cmdlet.take(*_PATHS) or things.literal("~"))[:1]:
+    for path in cmdlet.paths(cmdlet.take(*_PATHS) or abstract.literal("~"))[:1]:
         cmdlet.program.call = cmdlet.program.call.within(path)
 
 
-def evaluate(program: Program, code: Thing) -> Thing:
+def evaluate(program: Program, code: AbstractValue) -> AbstractValue:
     for each in code.values:
         program.spend(200)
         if program.sockets and not each.known:
@@ -178,12 +184,16 @@ def evaluate(program: Program, code: Thing) -> Thing:
     return ANYTHING
 
 
-def _request(cmdlet: Cmdlet) -> Thing:
+def _request(cmdlet: Cmdlet) -> AbstractValue:
     program = cmdlet.program
     url = cmdlet.take("uri", "source") or ANYTHING
     data = [each for each in (cmdlet.named("body", "form"), cmdlet.piped) if each]
-    data += [program.read(Thing((path,))) for path in cmdlet.paths(cmdlet.named("infile"))]
-    data += [program.read(Thing(tuple(cmdlet.paths(each)))) for each in data if each.kind == "path"]
+    data += [program.read(AbstractValue((path,))) for path in cmdlet.paths(cmdlet.named("infile"))]
+    data += [
+        program.read(AbstractValue(tuple(cmdlet.paths(each))))
+        for each in data
+        if each.kind == "path"
+    ]
     if ((cmdlet.named("method") or ANYTHING).text or "").lower() == "delete":
         program.call.run([Value("curl"), Value("-X"), Value("DELETE"), url.value])
     headers = cmdlet.named("headers") or ANYTHING
@@ -196,8 +206,8 @@ def _request(cmdlet: Cmdlet) -> Thing:
 
 def _start(cmdlet: Cmdlet) -> None:
     program = cmdlet.take(*_PATHS) or ANYTHING
-    given = things.flattened([cmdlet.take("argumentlist", "args") or things.collection([])])
-    line = things.joined(given, " ").value
+    given = abstract.flattened([cmdlet.take("argumentlist", "args") or abstract.collection([])])
+    line = abstract.joined(given, " ").value
     words = [each.strip("\"'") for each in re.findall(r""""[^"]*"|'[^']*'|\S+""", line.text)]
     call = cmdlet.program.call
     if ((cmdlet.named("verb") or ANYTHING).text or "").lower() == "runas":
@@ -206,40 +216,40 @@ def _start(cmdlet: Cmdlet) -> None:
     windows.run_program(call, [program.value, *args])
 
 
-def _new_object(cmdlet: Cmdlet) -> Thing:
+def _new_object(cmdlet: Cmdlet) -> AbstractValue:
     name = ((cmdlet.take("typename", "comobject") or ANYTHING).text or "").lower()
-    return construct(cmdlet.program, name, things.flattened(cmdlet.operands))
+    return construct(cmdlet.program, name, abstract.flattened(cmdlet.operands))
 
 
-def construct(program: Program, name: str, args: Sequence[Thing]) -> Thing:
+def construct(program: Program, name: str, args: Sequence[AbstractValue]) -> AbstractValue:
     if name.endswith(("tcpclient", "tcplistener", "udpclient", "sockets.socket")):
         program.sockets, program.peer = True, (args[0].text or "") if args else ""
     if name.endswith("streamreader") and args and args[0].text:
-        return program.read(things.from_values(_paths(program, args[0])))
-    return things.vague(args)
+        return program.read(abstract.from_values(_paths(program, args[0])))
+    return abstract.vague(args)
 
 
-def _find_command(cmdlet: Cmdlet) -> Thing:
+def _find_command(cmdlet: Cmdlet) -> AbstractValue:
     verb, noun = cmdlet.has("verbose"), cmdlet.named("noun")
     given = cmdlet.take("name")
     # `-Verb` is read as short for the switch `-Verbose`, which leaves its value as an operand.
-    given = things.joined([given, noun], "-") if verb and noun and given else given
+    given = abstract.joined([given, noun], "-") if verb and noun and given else given
     pattern = ((given or ANYTHING).text or "?").lower()[:80]
     names = ("iex", *CMDLETS, *windows.aliases())
-    return things.literal(next((each for each in names if fnmatchcase(each, pattern)), pattern))
+    return abstract.literal(next((each for each in names if fnmatchcase(each, pattern)), pattern))
 
 
 def _sql(cmdlet: Cmdlet) -> None:
-    server = cmdlet.named("serverinstance") or things.literal("localhost")
+    server = cmdlet.named("serverinstance") or abstract.literal("localhost")
     query = cmdlet.take("query") or ANYTHING
     cmdlet.program.call.run([Value("sqlcmd"), Value("-S"), server.value, Value("-Q"), query.value])
 
 
-def _passed_on(cmdlet: Cmdlet) -> Thing:
-    return cmdlet.piped or things.vague(cmdlet.operands)
+def _passed_on(cmdlet: Cmdlet) -> AbstractValue:
+    return cmdlet.piped or abstract.vague(cmdlet.operands)
 
 
-def _for_each(cmdlet: Cmdlet) -> Thing:
+def _for_each(cmdlet: Cmdlet) -> AbstractValue:
     """It is given a block, or the name of a method to call on each item."""
     first = cmdlet.named("membername") or (cmdlet.operands or [ANYTHING])[0]
     if cmdlet.piped and first.kind != "block" and first.text:
@@ -254,18 +264,20 @@ def _import(cmdlet: Cmdlet) -> None:
 
 
 def _wmi_method(cmdlet: Cmdlet) -> None:
-    for each in (cmdlet.named("arguments", "argumentlist") or things.literal("")).values:
+    for each in (cmdlet.named("arguments", "argumentlist") or abstract.literal("")).values:
         cmdlet.program.call.run_code(each, "cmd")
 
 
 def _mail(cmdlet: Cmdlet) -> None:
     program = cmdlet.program
-    files = [program.read(Thing((path,))) for path in cmdlet.paths(cmdlet.named("attachments"))]
+    files = [
+        program.read(AbstractValue((path,))) for path in cmdlet.paths(cmdlet.named("attachments"))
+    ]
     data = [*files, cmdlet.named("body") or cmdlet.piped or ANYTHING]
     program.request(cmdlet.named("to") or ANYTHING, data, sends=True)
 
 
-CMDLETS: Mapping[str, Callable[[Cmdlet], Thing | None]] = {
+CMDLETS: Mapping[str, Callable[[Cmdlet], AbstractValue | None]] = {
     **dict.fromkeys(("where-object", "select-object", "sort-object", "out-string"), _passed_on),
     **dict.fromkeys(("set-content", "out-file", "tee-object", "export-csv"), _write(Trait.REPLACE)),
     **dict.fromkeys(("invoke-webrequest", "start-bitstransfer"), _request),
@@ -275,7 +287,7 @@ CMDLETS: Mapping[str, Callable[[Cmdlet], Thing | None]] = {
         c.program.call, (c.take("typedefinition", "memberdefinition") or ANYTHING).value
     ),
     "add-content": _write(Trait.APPEND),
-    "clear-content": _write(Trait.REPLACE, things.literal("")),
+    "clear-content": _write(Trait.REPLACE, abstract.literal("")),
     "compress-archive": _archive,
     "copy-item": lambda cmdlet: _copy(cmdlet, move=False),
     "foreach-object": _for_each,
@@ -285,7 +297,7 @@ CMDLETS: Mapping[str, Callable[[Cmdlet], Thing | None]] = {
     "import-module": _import,
     "invoke-sqlcmd": _sql,
     **dict.fromkeys(("invoke-cimmethod", "invoke-wmimethod"), _wmi_method),
-    "join-path": lambda c: things.joined(
+    "join-path": lambda c: abstract.joined(
         [c.take("path") or ANYTHING, c.take("childpath") or ANYTHING], "/"
     ),
     "move-item": lambda cmdlet: _copy(cmdlet, move=True),
@@ -296,11 +308,13 @@ CMDLETS: Mapping[str, Callable[[Cmdlet], Thing | None]] = {
     "send-mailmessage": _mail,
     "set-location": _change_folder,
     "start-process": _start,
-    "write-output": lambda cmdlet: cmdlet.piped or things.joined(cmdlet.operands, " "),
+    "write-output": lambda cmdlet: cmdlet.piped or abstract.joined(cmdlet.operands, " "),
 }
 
 
-def call_method(program: Program, owner: Thing, name: str, args: Sequence[Thing]) -> Thing:
+def call_method(
+    program: Program, owner: AbstractValue, name: str, args: Sequence[AbstractValue]
+) -> AbstractValue:
     """A .NET method, in lower case. A static one has its type as the owner's name."""
     first, second = (*args, ANYTHING, ANYTHING)[:2]
     if name == "foreach" and first.text and first.kind != "block":
@@ -322,23 +336,23 @@ def call_method(program: Program, owner: Thing, name: str, args: Sequence[Thing]
         return evaluate(program, first)._replace(kind="block")
     is_process = (owner.name or owner.text or "").lower().endswith("process")
     if name in ("run", "exec", "shellexecute") or (is_process and name in ("start", "create")):
-        program.call.run_code(things.joined(args[:2], " ").value, "cmd")
+        program.call.run_code(abstract.joined(args[:2], " ").value, "cmd")
     elif name == "new":
         return construct(program, owner.name, args)
     elif name == "getenvironmentvariables":
         return ENVIRONMENT
     elif name in ("getenvironmentvariable", "getfolderpath") and first.text:
-        return Thing((windows.environment_variable(first.text),))
+        return AbstractValue((windows.environment_variable(first.text),))
     elif name in ("join", "concat", "combine") and owner.name:
-        parts = things.flattened(args[1:] if name == "join" else args)
-        return things.joined(parts, {"join": first.text or "", "combine": "/"}.get(name, ""))
-    return strings.string_method(name, owner, args) or things.vague([owner, first, second])
+        parts = abstract.flattened(args[1:] if name == "join" else args)
+        return abstract.joined(parts, {"join": first.text or "", "combine": "/"}.get(name, ""))
+    return strings.string_method(name, owner, args) or abstract.vague([owner, first, second])
 
 
-def _network(program: Program, name: str, args: Sequence[Thing]) -> Thing | None:
+def _network(program: Program, name: str, args: Sequence[AbstractValue]) -> AbstractValue | None:
     if not args or not name.startswith(("download", "upload", "openread", "getstringas", "postas")):
         return None
-    last = things.from_values(_paths(program, args[-1]))
+    last = abstract.from_values(_paths(program, args[-1]))
     data = [program.read(last)] if name.startswith("uploadfile") else args[1:]
     response = program.request(args[0], data, sends=name.startswith(("upload", "post")))
     if name.startswith("downloadfile"):
@@ -346,11 +360,13 @@ def _network(program: Program, name: str, args: Sequence[Thing]) -> Thing | None
     return response
 
 
-def _files(program: Program, owner: Thing, name: str, args: Sequence[Thing]) -> Thing | None:
+def _files(
+    program: Program, owner: AbstractValue, name: str, args: Sequence[AbstractValue]
+) -> AbstractValue | None:
     if not name.startswith(("delete", "readall", "readlines", "writeall", "appendall")):
         return None
     on_item = name == "delete" and not owner.name
-    path = things.from_values(_paths(program, owner if on_item or not args else args[0]))
+    path = abstract.from_values(_paths(program, owner if on_item or not args else args[0]))
     if name.startswith("read"):
         return program.read(path)
     if name.startswith("delete"):

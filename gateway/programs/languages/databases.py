@@ -4,35 +4,13 @@ import re
 import shlex
 from collections.abc import Callable, Iterable, Sequence
 
-from guard_gateway.effects import Kind, Trait
-from guard_gateway.programs.addresses import host_of, is_local
-from guard_gateway.programs.arguments import Arguments, Syntax
+from guard_gateway.datatypes.effects import Kind, Trait
+from guard_gateway.programs.arguments import Arguments
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.languages.sql import explain_sql
 from guard_gateway.shell.commands import Value
 from guard_gateway.shell.values import join_words, with_text
-
-_PSQL = Syntax(
-    "-c --command -f --file -d --dbname -h --host -p --port -U --username -v --set --variable "
-    "-o --output -L --log-file -F --field-separator -R --record-separator -P --pset -T",
-    style="gnu",
-)
-_MYSQL = Syntax(
-    "-e --execute -h --host -P --port -u --user -D --database -S --socket --init-command --pager "
-    "--tee --defaults-file --defaults-extra-file --login-path",
-    attached="-p --password",
-)
-_SQLITE = Syntax("-cmd -c -s -f -init -separator -newline -nullvalue -vfs", style="single-dash")
-_OTHER_SQL = Syntax(
-    "-q -Q --query -e --execute -c --command -h --host -S --server --url -i -f --file "
-    "--queries-file -d --database -u -U --user -p -P --port --password -k --keyspace"
-)
-_MONGO = Syntax(
-    "--eval -f --file --host --port -u --username -p --password --authenticationDatabase"
-)
-_REDIS = Syntax(
-    "-h -p -a -n -u -s -r -i -d --user --pass --pattern --eval --rdb --cacert --cert --key"
-)
+from guard_gateway.text.urls import host_of, is_local
 
 _REDIS_READS = re.compile(
     r"[HM]?GET(?:ALL|RANGE|BIT)?|KEYS|[HSZ]?SCAN|EXISTS|TYPE|P?TTL|INFO|PING|ECHO|DBSIZE|TIME|ROLE"
@@ -83,13 +61,14 @@ def _scripts(call: Call, inline: Sequence[Value], files: Sequence[Value]) -> lis
     texts = list(inline)
     for path in files:
         content = call.stdin if path.text == "-" else call.read(path, Trait.USED)
-        text = call.peek(path)
+        text = call.peek(path, runs=True)
         texts.append(Value(text) if text is not None else content or Value("", known=False))
     if not texts and call.stdin:
         stdin = call.stdin
         origins = [each.name for each in stdin.sources if each.origin == "file"]
         redirected = any(0 in each.descriptors for each in call.command.redirects)
-        text = call.peek(Value(origins[0])) if len(origins) == 1 and not stdin.text else None
+        is_a_file = len(origins) == 1 and not stdin.text
+        text = call.peek(Value(origins[0]), runs=True) if is_a_file else None
         texts.append(stdin if text is None else Value(text, known=redirected))
     return texts
 
@@ -103,7 +82,9 @@ def _run(
 ) -> None:
     place = [Trait.LOCAL] if local else []
     if not texts:
-        call.emit(Kind.UNKNOWN, database, *place, detail="an interactive session")
+        call.emit(
+            Kind.UNKNOWN, database, *place, Trait.INTERACTIVE, detail="an interactive session"
+        )
     for text in texts:
         if any(each.origin in ("download", "decoded") for each in text.sources):
             call.run_code(Value("", False, False, text.sources))
@@ -123,7 +104,7 @@ def _write_outputs(call: Call, parsed: Arguments, *options: str) -> None:
 
 
 def psql(call: Call) -> None:
-    parsed = _PSQL.parse(call.args)
+    parsed = call.parse()
     names = [*parsed.values("-d", "--dbname"), *parsed.operands[:1]]
     env = call.command.env
     hosts = [parsed.value("-h", "--host") or env.get("PGHOST"), *_addresses(names)]
@@ -134,7 +115,7 @@ def psql(call: Call) -> None:
 
 
 def mysql(call: Call) -> None:
-    parsed = _MYSQL.parse(call.args)
+    parsed = call.parse()
     given = parsed.value("-h", "--host") or call.command.env.get("MYSQL_HOST")
     hosts = [given, *(each for each in parsed.operands if "://" in each.text)]
     local = _is_here(hosts) and not parsed.has("--login-path", "--defaults-file")
@@ -146,7 +127,7 @@ def mysql(call: Call) -> None:
 
 
 def sqlite(call: Call) -> None:
-    parsed = _SQLITE.parse(call.args)
+    parsed = call.parse()
     file = parsed.operands[0] if parsed.operands else Value(":memory:")
     hosted = file.text.startswith(("md:", "libsql:"))
     if file.text != ":memory:" and not hosted:
@@ -162,7 +143,7 @@ def sqlite(call: Call) -> None:
 
 def other_sql(call: Call) -> None:
     """Clients that take a host and a query in one of the usual ways."""
-    parsed = _OTHER_SQL.parse(call.args)
+    parsed = call.parse()
     operands = [each for each in parsed.operands if each.text not in ("client", "local", "sql")]
     named = operands[:1] if call.program == "cqlsh" else _addresses(operands)
     hosts = [*parsed.values("-h", "--host", "-S", "--server", "--url"), *named]
@@ -175,7 +156,7 @@ def other_sql(call: Call) -> None:
 
 
 def mongo(call: Call) -> None:
-    parsed = _MONGO.parse(call.args)
+    parsed = call.parse()
     files = [each for each in parsed.operands if each.text.endswith(".js")]
     servers = [each for each in parsed.operands if each not in files]
     hosts = [parsed.value("--host"), *(v for v in servers if not v.known or "/" in v.text)]
@@ -199,7 +180,7 @@ def _explain_mongo(call: Call, text: str, database: str, local: bool) -> None:
 
 
 def redis(call: Call) -> None:
-    parsed = _REDIS.parse(call.args, stop_at=0)
+    parsed = call.parse(stop_at=0)
     hosts = parsed.values("-h", "-u")
     database, local = _name(call, hosts), _is_here(hosts)
     _write_outputs(call, parsed, "--rdb")

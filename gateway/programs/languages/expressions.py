@@ -7,13 +7,13 @@ can vouch only for short code in which each call is to a listed function.
 import re
 from collections.abc import Sequence
 
-from guard_gateway.effects import Kind, Trait
+from guard_gateway.datatypes.effects import Kind, Trait
 from guard_gateway.programs.call import Call
-from guard_gateway.programs.languages import strings, things
+from guard_gateway.programs.languages import abstract, strings
+from guard_gateway.programs.languages.abstract import ANYTHING, GAP, AbstractValue
 from guard_gateway.programs.languages.expression_calls import INERT, Calls
 from guard_gateway.programs.languages.operations import parent_of, perform
 from guard_gateway.programs.languages.program import ENVIRONMENT, Program, TooInvolvedError, Use
-from guard_gateway.programs.languages.things import ANYTHING, GAP, Thing
 from guard_gateway.programs.languages.tokens import Token, Tokenizer
 from guard_gateway.programs.obscure import sounds_destructive
 from guard_gateway.shell.commands import Value
@@ -21,6 +21,7 @@ from guard_gateway.shell.commands import Value
 _Tokens = Sequence[Token]
 _VOUCHED_FOR = ("node", "perl", "awk")
 _MAX_DEPTH = 64
+_RAKE_TASKS = ("Rake.Task", "Rake.application")
 # In a one-liner, code that is unknown is taken to be what the same line has downloaded.
 _ONE_LINER = 1500
 _KEYWORDS = frozenset(
@@ -54,9 +55,10 @@ def explain_expressions(call: Call, code: str, language: str, args: Sequence[Val
 
 def give_up(program: Program, code: str) -> None:
     program.doubt("code too long or deep to follow")
+    call, detail = program.call, "the code is too long or deep to follow"
+    call.emit(Kind.HIDDEN, program.language, Trait.UNREAD, data=[Value(code)], detail=detail)
     if sounds_destructive(code):
-        detail = "the code is too long or deep to follow"
-        program.call.emit(Kind.HIDDEN, program.language, detail=detail)
+        call.emit(Kind.HIDDEN, program.language, detail=detail)
 
 
 def _is(token: Token | None, kind: str, *texts: str) -> bool:
@@ -75,11 +77,11 @@ class Reader:
     """
 
     def __init__(self, program: Program, args: Sequence[Value]) -> None:
-        self.names: dict[str, Thing] = {}
+        self.names: dict[str, AbstractValue] = {}
         self.calls = Calls(program, self.names)
         self._program = program
         self._language = program.language
-        self._arguments = things.from_values(args)
+        self._arguments = abstract.from_values(args)
         self._concatenation = _CONCATENATION.get(self._language, "+")
         self._dots = ("->", "::") if self._concatenation == "." else (".", "?.", "::")
         self._bare_calls = self._language in ("perl", "ruby", "php", "awk")
@@ -97,21 +99,21 @@ class Reader:
             self._program.doubt("its syntax")
         return tokens
 
-    def sequence(self, tokens: _Tokens) -> list[Thing]:
+    def sequence(self, tokens: _Tokens) -> list[AbstractValue]:
         """The value of each expression in a run of statements or arguments."""
         found, at = [], 0
         while at < len(tokens):
-            thing, end = self._expression(tokens, at)
-            if thing is not None:
-                found.append(thing)
+            obj, end = self._expression(tokens, at)
+            if obj is not None:
+                found.append(obj)
             at = max(end, at + 1)
         return found
 
-    def _expression(self, tokens: _Tokens, at: int) -> tuple[Thing | None, int]:
+    def _expression(self, tokens: _Tokens, at: int) -> tuple[AbstractValue | None, int]:
         self._depth += 1
         if self._depth > _MAX_DEPTH:
             raise TooInvolvedError
-        operands: list[Thing] = []
+        operands: list[AbstractValue] = []
         signs: set[str] = set()
         while at < len(tokens) and not self._ends(tokens[at], bool(operands)):
             self._program.spend()
@@ -119,7 +121,7 @@ class Reader:
             if _is(following, "sign", "=>") and self._language == "node":
                 self._bind(token, self._subject)
                 body, at = self._expression(tokens, at + 2)
-                operands = [things.vague([body or ANYTHING])._replace(kind="function")]
+                operands = [abstract.vague([body or ANYTHING])._replace(kind="function")]
             elif self._assigns(token, following):
                 value, end = self._expression(tokens, at + 2)
                 operands, signs = [value or ANYTHING], set()
@@ -145,37 +147,37 @@ class Reader:
         loops = _is(following, "name", "of", "in") and token.kind != "string"
         return declares and (loops or _is(following, "sign", "=", "+=", ".=", "|="))
 
-    def _assign(self, target: Token, sign: Token | None, value: Thing) -> None:
+    def _assign(self, target: Token, sign: Token | None, value: AbstractValue) -> None:
         if target.text in _ARGUMENTS or (target.text in _ENVIRONMENTS and target.kind == "name"):
             self._program.doubt(target.text)
         if _is(sign, "sign", "+=", ".="):
-            value = things.joined([self.names.get(target.text, ANYTHING), value])
+            value = abstract.joined([self.names.get(target.text, ANYTHING), value])
         elif _is(sign, "name", "in") and self._language != "python":
-            value = Thing(kind="variable name") if value.name in _ENVIRONMENTS else ANYTHING
+            value = AbstractValue(kind="variable name") if value.name in _ENVIRONMENTS else ANYTHING
         elif _is(sign, "name"):
-            value = things.member(value)
+            value = abstract.member(value)
         self._bind(target, value)
 
-    def _bind(self, target: Token, value: Thing) -> None:
+    def _bind(self, target: Token, value: AbstractValue) -> None:
         if target.kind == "name":
             old = self.names.get(target.text)
-            self.names[target.text] = things.either([value, old]) if old else value
+            self.names[target.text] = abstract.either([value, old]) if old else value
             return
         source = ""
         for index, part in enumerate(target.parts):
             if _is(_at(target.parts, index + 1), "group", "("):
                 self.sequence(target.parts[index : index + 2])
             if _is(part, "group", "[", "{"):
-                self._bind(part, things.vague([value]))
+                self._bind(part, abstract.vague([value]))
             if part.kind == "name" and part.text != "as":
                 renamed = index > 1 and target.parts[index - 1].text in (":", "as")
                 source = source if renamed else part.text
                 picks = target.text == "{" and value.name
-                self._bind(part, self._member(value, source) if picks else things.member(value))
+                self._bind(part, self._member(value, source) if picks else abstract.member(value))
 
     def _sign(
-        self, tokens: _Tokens, at: int, operands: list[Thing], signs: set[str]
-    ) -> tuple[int, list[Thing]]:
+        self, tokens: _Tokens, at: int, operands: list[AbstractValue], signs: set[str]
+    ) -> tuple[int, list[AbstractValue]]:
         sign, following = tokens[at].text, _at(tokens, at + 1)
         if sign == "|" and self._language == "ruby" and not operands and following:
             self._bind(following, self._subject)
@@ -189,10 +191,10 @@ class Reader:
                 use = Use(self._program, "glob", [self._home(text)])
                 lines = self.names.get(text) or self._program.input()
                 is_glob = "*" in text or "/" in text
-                return end + 1, [perform("glob", use) if is_glob else things.vague([lines])]
+                return end + 1, [perform("glob", use) if is_glob else abstract.vague([lines])]
         elif sign == ":" and self._language == "ruby" and following and not operands:
             if following.kind == "name":
-                return at + 2, [things.literal(following.text)]
+                return at + 2, [abstract.literal(following.text)]
         elif sign in (":", "=>") and len(operands) == 1 and "?" not in signs:
             return at + 1, []  # the key of a record
         elif sign == "=" and operands and operands[-1].name:
@@ -202,32 +204,32 @@ class Reader:
         signs.add(sign)
         return at + 1, operands
 
-    def _home(self, text: str) -> Thing:
-        return perform("expand", Use(self._program, "~", [things.literal(text)]))
+    def _home(self, text: str) -> AbstractValue:
+        return perform("expand", Use(self._program, "~", [abstract.literal(text)]))
 
-    def _combine(self, operands: list[Thing], signs: set[str]) -> Thing | None:
+    def _combine(self, operands: list[AbstractValue], signs: set[str]) -> AbstractValue | None:
         if not operands:
             return None
         if len(operands) == 1 and signs <= {"...", "\\", "*", ":"}:
             return operands[0]
         if signs == {self._concatenation} or (not signs and self._language == "awk"):
-            return things.joined(operands)
+            return abstract.joined(operands)
         if signs == {"%"}:
-            return strings.formatted(operands[0], things.flattened(operands[1:]))
+            return strings.formatted(operands[0], abstract.flattened(operands[1:]))
         if signs == {"-"} and len(operands) == 1:
-            return things.changed(operands[0], lambda text: "-" + text)
+            return abstract.changed(operands[0], lambda text: "-" + text)
         if signs <= {"||", "??", "?", ":"}:
-            return things.either(operands[1:] or operands if "?" in signs else operands)
+            return abstract.either(operands[1:] or operands if "?" in signs else operands)
         if signs <= {"==", "===", "!=", "!==", "!", "<", ">", "&&"}:
             return ANYTHING
-        return things.vague(operands)
+        return abstract.vague(operands)
 
     def _statement_word(self, tokens: _Tokens, at: int) -> int:
         """Read a keyword or declaration, and return where it ends; 0 if there is none here."""
         word, following = tokens[at].text, _at(tokens, at + 1)
         if word in ("function", "sub", "def", "func") and following:
             if following.kind == "name":
-                self.names[following.text] = Thing(kind="function")
+                self.names[following.text] = AbstractValue(kind="function")
                 at += 1
             if (parameters := _at(tokens, at + 1)) and _is(parameters, "group", "("):
                 self._bind(parameters, self._subject if following is parameters else ANYTHING)
@@ -245,7 +247,7 @@ class Reader:
     def _import(self, tokens: _Tokens, at: int) -> int:
         for end in range(at + 1, min(at + 9, len(tokens))):
             if tokens[end].kind == "string":
-                use = Use(self._program, "import", [things.literal(tokens[end].text)])
+                use = Use(self._program, "import", [abstract.literal(tokens[end].text)])
                 module = perform("load", use)
                 for token in tokens[at + 1 : end]:
                     if token.kind != "sign" and token.text not in ("from", "as"):
@@ -254,9 +256,9 @@ class Reader:
         self._program.doubt("import")
         return at + 1
 
-    def _chain(self, tokens: _Tokens, at: int) -> tuple[Thing, int]:
+    def _chain(self, tokens: _Tokens, at: int) -> tuple[AbstractValue, int]:
         """Read a value and the members, subscripts and calls that follow it."""
-        thing, owner, method = self._primary(tokens[at]), None, ""
+        obj, owner, method = self._primary(tokens[at]), None, ""
         callable_ = tokens[at].kind == "name" or _is(tokens[at], "group", "(")
         at += 1
         while True:
@@ -265,33 +267,35 @@ class Reader:
             dotted = _is(token, "sign", *self._dots) or (
                 self._language == "lua" and _is(token, "sign", ":")
             )
-            if token and callable_ and (call := self._call_at(tokens, at, thing, owner, dotted)):
+            if token and callable_ and (call := self._call_at(tokens, at, obj, owner, dotted)):
                 args, at = call
-                thing, owner = self.calls.apply(thing, owner, method, args), None
+                obj, owner = self.calls.apply(obj, owner, method, args), None
                 callable_ = self._language == "node"
-            elif callable_ and self._takes_nothing(thing, owner, method, dotted):
-                thing, owner, callable_ = self.calls.apply(thing, owner, method, []), None, False
+            elif callable_ and self._takes_nothing(obj, owner, method, dotted):
+                obj, owner, callable_ = self.calls.apply(obj, owner, method, []), None, False
             elif dotted and following and following.kind == "name":
-                owner, method, callable_ = thing, following.text, True
-                thing, at = self._member(thing, method), at + 2
+                owner, method, callable_ = obj, following.text, True
+                obj, at = self._member(obj, method), at + 2
             elif _is(token, "sign", "\n") and _is(following, "sign", *self._dots):
                 at += 1
             elif token and self._is_subscript(token, tokens[at - 1]):
-                owner, (thing, method) = thing, self._subscript(thing, token)
+                owner, (obj, method) = obj, self._subscript(obj, token)
                 at, callable_ = at + 1, True
             else:
-                return thing, at
+                return obj, at
 
-    def _takes_nothing(self, thing: Thing, owner: Thing | None, method: str, dotted: bool) -> bool:
+    def _takes_nothing(
+        self, obj: AbstractValue, owner: AbstractValue | None, method: str, dotted: bool
+    ) -> bool:
         """Whether a name with no arguments is a call, as it is in Ruby and Perl."""
-        if self._language not in ("perl", "ruby"):
+        if self._language not in ("perl", "ruby") or obj.name in _RAKE_TASKS:
             return False
-        if thing.name:
-            bareword = thing.name[0] not in "$@%" and not dotted and not thing.name.isupper()
+        if obj.name:
+            bareword = obj.name[0] not in "$@%" and not dotted and not obj.name.isupper()
             return (
                 bareword
-                or (self._program.operation(thing.name) is not None and not dotted)
-                or (self._program.operation(thing.name) in ("home", "cwd", "environment"))
+                or (self._program.operation(obj.name) is not None and not dotted)
+                or (self._program.operation(obj.name) in ("home", "cwd", "environment"))
             )
         return owner is not None and method.isidentifier() and self._language == "ruby"
 
@@ -300,18 +304,23 @@ class Reader:
         return _is(token, "group", "[") or (hashes and _is(token, "group", "{"))
 
     def _call_at(
-        self, tokens: _Tokens, at: int, thing: Thing, owner: Thing | None, dotted: bool
-    ) -> tuple[list[Thing], int] | None:
+        self,
+        tokens: _Tokens,
+        at: int,
+        obj: AbstractValue,
+        owner: AbstractValue | None,
+        dotted: bool,
+    ) -> tuple[list[AbstractValue], int] | None:
         """The arguments of a call that starts here, and where they end."""
         token = tokens[at]
-        outer, self._subject = self._subject, things.member(owner or ANYTHING)
+        outer, self._subject = self._subject, abstract.member(owner or ANYTHING)
         found = None
         if _is(token, "group", "(") or (self._language == "ruby" and _is(token, "group", "{")):
-            if thing.name or self._language != "awk" or thing.kind == "function":
+            if obj.name or self._language != "awk" or obj.kind == "function":
                 found = self.sequence(token.parts), at + 1
         elif token.kind in ("template", "string") and self._language in ("node", "lua"):
             found = [self._primary(token)], at + 1
-        elif self._bare_calls and not dotted and self._starts_argument(token, thing, owner):
+        elif self._bare_calls and not dotted and self._starts_argument(token, obj, owner):
             args = []
             while True:
                 argument, at = self._expression(tokens, at)
@@ -323,43 +332,48 @@ class Reader:
         self._subject = outer
         return found
 
-    def _starts_argument(self, token: Token, thing: Thing, owner: Thing | None) -> bool:
+    def _starts_argument(
+        self, token: Token, obj: AbstractValue, owner: AbstractValue | None
+    ) -> bool:
         if token.kind == "sign" and token.text not in ("<", "*"):
             return False
         if token.kind == "name" and (token.text in _KEYWORDS - {"my"} or token.text == "do"):
             return False
-        if thing.name:
-            last = thing.name.rpartition(".")[2]
-            return bool(self._program.operation(thing.name) or self._program.method(last))
+        if obj.name:
+            last = obj.name.rpartition(".")[2]
+            return bool(self._program.operation(obj.name) or self._program.method(last))
         return owner is not None and token.kind in ("string", "template")
 
-    def _primary(self, token: Token) -> Thing:
+    def _primary(self, token: Token) -> AbstractValue:
         match token.kind:
             case "name":
                 return self._named(token.text)
             case "string" | "number":
                 self._program.literals[token.text] = None
-                return things.literal(token.text)
+                return abstract.literal(token.text)
             case "template":
-                return things.joined([self._primary(part) for part in token.parts])
+                return abstract.joined([self._primary(part) for part in token.parts])
             case "command":
                 return self._program.shell(self._primary(token._replace(kind="template")))
             case "regex":
-                return things.vague([self._primary(part) for part in token.parts])
+                return abstract.vague([self._primary(part) for part in token.parts])
         certain = self._program.certain
         self._program.certain = certain and token.text != "{"
         members = self.sequence(token.parts)
         self._program.certain = certain
         if token.text == "(" and len(members) == 1:
             return members[0]
-        return things.collection(members)._replace(kind="record" if token.text == "{" else "")
+        if token.text != "{":
+            return abstract.collection(members)._replace(kind="")
+        is_forced = " force : true" in "".join(f" {part.text}" for part in token.parts)
+        return abstract.collection(members)._replace(kind="record", is_forced=is_forced)
 
-    def _named(self, name: str) -> Thing:
+    def _named(self, name: str) -> AbstractValue:
         if name in _REFLECTION:
             self._program.doubt(name)
         return self.names.get(name) or self._library(name)
 
-    def _library(self, name: str) -> Thing:
+    def _library(self, name: str) -> AbstractValue:
         name = name.removeprefix("globalThis.").removeprefix("global.").removeprefix("CORE.")
         name = name.replace("fs.promises", "fs").removesuffix(".default")
         if name in _ARGUMENTS:
@@ -367,31 +381,33 @@ class Reader:
         if name == "__dirname":
             return parent_of(self._program.script())
         if name in ("$_", "$0", "STDIN", "$stdin", "@F", "$F"):
-            return things.vague([self._program.input()])
+            return abstract.vague([self._program.input()])
         return (ENVIRONMENT if name in _ENVIRONMENTS else ANYTHING)._replace(name=name[:200])
 
-    def _member(self, owner: Thing, name: str) -> Thing:
+    def _member(self, owner: AbstractValue, name: str) -> AbstractValue:
         if name in _REFLECTION:
             self._program.doubt(name)
         if owner.name in _ENVIRONMENTS and self._language == "node":
-            return self._program.environment_variable(things.literal(name))
+            return self._program.environment_variable(abstract.literal(name))
         if owner.name:
             if name != "resolve" and self._program.operation(owner.name) not in INERT:
                 self._program.doubt(owner.name)
             return self._library(f"{owner.name}.{name}")
         if owner.kind in ("socket", "connection"):
             return owner
-        return ANYTHING if name == "length" else things.vague([owner])
+        return ANYTHING if name == "length" else abstract.vague([owner])
 
-    def _subscript(self, owner: Thing, token: Token) -> tuple[Thing, str]:
+    def _subscript(self, owner: AbstractValue, token: Token) -> tuple[AbstractValue, str]:
         bare = token.text == "{" and len(token.parts) == 1 and token.parts[0].text.isidentifier()
-        index = things.literal(token.parts[0].text) if bare else None
-        index = index or things.either(self.sequence(token.parts) or [ANYTHING])
+        index = abstract.literal(token.parts[0].text) if bare else None
+        index = index or abstract.either(self.sequence(token.parts) or [ANYTHING])
         if owner.name in _ENVIRONMENTS:
             every = index.kind == "variable name" or (
                 index.text is None and self._language != "node"
             )
             return ENVIRONMENT if every else self._program.environment_variable(index), ""
+        if owner.name in _RAKE_TASKS and index.text:
+            return ANYTHING._replace(name=f"Rake.Task.{index.text}"), ""
         if owner.name == "Dir":
             return perform("glob", Use(self._program, "glob", [index])), ""
         if index.text is not None and index.text.isidentifier():
@@ -402,4 +418,4 @@ class Reader:
                 self._program.call.emit(Kind.HIDDEN, owner.name, detail=detail)
             self._program.doubt(owner.name)
         listed = owner.items is not None or owner is self._arguments
-        return things.member(owner) if listed else things.vague([owner]), ""
+        return abstract.member(owner) if listed else abstract.vague([owner]), ""

@@ -1,23 +1,18 @@
 """The command lines of interpreters: which of their words is the code, and which the script."""
 
+import re
 from collections.abc import Sequence
 
-from guard_gateway.effects import Kind, Trait
-from guard_gateway.programs.arguments import Arguments, Syntax
+from guard_gateway.datatypes.effects import Kind, Trait
+from guard_gateway.programs.arguments import Arguments
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.tables.shipped import shipped_parts
 from guard_gateway.shell.commands import Value
 from guard_gateway.shell.values import concatenate, unknown, with_text
 
 _STDIN = Value("-")
-_NODE = Syntax(
-    "-e --eval -p --print -pe -r --require --import --loader --experimental-loader --input-type "
-    "--env-file -C --conditions --tsconfig --project -P --test-name-pattern --test-reporter --run"
-)
-_RUBY = Syntax("-e -r -I -C -E", attached="-i -F -x -W")
-_PHP = Syntax("-r -R -B -E -f -F -d -c -S -t")
-_LUA = Syntax("-e -l")
-_OSASCRIPT = Syntax("-e -l -s")
+# `-c`, or a cluster that ends in it or in `-m`, as `-Bm` does.
+_NAMES_CODE = re.compile(r"-[^-WXcm]{0,20}[cm]")
 _HARMLESS_PERL_MODULES = ("strict", "warnings", "utf8", "POSIX", "JSON", "List::Util", "MIME::")
 
 
@@ -26,25 +21,22 @@ def _script(call: Call, operands: Sequence[Value], language: str) -> Value:
 
 
 def python(call: Call) -> Value | None:
-    words = list(reversed(call.args))
-    while words and words[-1].text.startswith("-") and words[-1].text != "-":
-        word = words.pop()
-        if word.text in ("-V", "-VV", "--version", "-h", "--help"):
-            return None
-        for index, letter in enumerate("" if word.text.startswith("--") else word.text[1:], 2):
-            if letter == "i":
-                call.run_file(_STDIN, "python")
-            if letter not in "cmWX":
-                continue
-            value = with_text(word, word.text[index:])
-            if not value.text and words:
-                value = words.pop()
-            if letter == "c":
-                return call.run_code(value, "python", words[::-1])
-            if letter == "m":
-                return _python_module(call, value, words[::-1])
-            break
-    return _python_script(call, words[::-1])
+    # The code or module ends Python's own options, as a script does.
+    ends = (at for at, arg in enumerate(call.args) if _NAMES_CODE.match(arg.text))
+    end = next(ends, len(call.args))
+    if end < len(call.args):
+        end += 2 if _NAMES_CODE.fullmatch(call.args[end].text) else 1
+    parsed = call.parse(call.args[:end], stop_at=0)
+    operands = [*parsed.operands, *call.args[end:]]
+    if parsed.has("-V", "--version", "-h", "--help"):
+        return None
+    if parsed.has("-i"):
+        call.run_file(_STDIN, "python")
+    if code := parsed.value("-c"):
+        return call.run_code(code, "python", operands)
+    if module := parsed.value("-m"):
+        return _python_module(call, module, operands)
+    return _python_script(call, operands)
 
 
 def _python_script(call: Call, operands: Sequence[Value]) -> Value:
@@ -89,7 +81,7 @@ def _python_module(call: Call, module: Value, args: Sequence[Value]) -> Value:
 
 def node(call: Call) -> Value | None:
     watches = Value("watch") in call.args[:1]
-    parsed = _NODE.parse(call.args[watches:], stop_at=0)
+    parsed = call.parse(call.args[watches:], stop_at=0)
     operands = parsed.operands
     if parsed.has("-v", "--version", "-h", "--help") and not operands:
         return None
@@ -124,8 +116,6 @@ def _node_preloads(call: Call, parsed: Arguments) -> None:
             call.run_code(with_text(module, module.text.partition(",")[2]), "node")
         elif not module.text.startswith(("tsx", "ts-node", "dotenv")):
             call.emit(Kind.UNKNOWN, module.text, detail="a module that is loaded first")
-    for path in parsed.values("--env-file"):
-        call.read(path, Trait.USED)
     if any(option.name.startswith("--inspect") for option in parsed.options):
         call.emit(Kind.UNKNOWN, "--inspect", detail="a debugger's port is opened")
 
@@ -149,25 +139,17 @@ def _filter(
 
 
 def perl(call: Call) -> Value | None:
-    words = list(reversed(call.args))
-    lines: list[Value] = []
-    switches = ""
-    while words and words[-1].text.startswith("-") and words[-1].text != "-":
-        word = words.pop()
-        for index, letter in enumerate(word.text[1:], 2):
-            switches += letter
-            rest = word.text[index:]
-            if letter in "eE" and (rest or words):
-                lines.append(with_text(word, rest) if rest else words.pop())
-            elif letter in "Mm" and not (
-                rest.startswith(_HARMLESS_PERL_MODULES) and ";" not in rest
-            ):
-                lines.append(with_text(word, f"use {rest};"))
-            elif letter in "dIxS" or (letter == "F" and len(rest) > 8):
-                call.emit(Kind.UNKNOWN, word.text)
-            if letter in "eEMmiIFxCdV":
-                break
-    operands = words[::-1]
+    parsed = call.parse(stop_at=0)
+    operands = parsed.operands
+    switches = "".join(option.name[1:] for option in parsed.options if len(option.name) == 2)
+    lines = [
+        with_text(module, f"use {module.text};")
+        for module in parsed.values("-M", "-m")
+        if not module.text.startswith(_HARMLESS_PERL_MODULES) or ";" in module.text
+    ]
+    lines += parsed.values("-e", "-E")
+    if any(len(pattern.text) > 8 for pattern in parsed.values("-F")):
+        call.emit(Kind.UNKNOWN, "-F", detail="its pattern may hold code")
     if "e" not in switches.lower():
         if lines:
             call.run_code(concatenate(lines, "\n"), "perl")
@@ -192,7 +174,7 @@ def _prints_nothing(code: str, *, echoes: bool) -> bool:
 
 
 def ruby(call: Call) -> Value | None:
-    parsed = _RUBY.parse(call.args, stop_at=0)
+    parsed = call.parse(stop_at=0)
     if folder := parsed.value("-C"):
         call = call.within(folder)
     if lines := parsed.values("-e"):
@@ -211,11 +193,12 @@ def ruby(call: Call) -> Value | None:
 
 
 def php(call: Call) -> Value | None:
-    parsed = _PHP.parse(call.args, stop_at=0)
+    parsed = call.parse(stop_at=0)
     operands = [*parsed.values("-f", "-F"), *parsed.operands]
     if lines := parsed.values("-r", "-B", "-R", "-E"):
         return call.run_code(concatenate(lines, "\n"), "php", operands)
     if parsed.has("-l"):
+        call.parse()
         for each in operands:
             call.read(each, Trait.USED)
         return None
@@ -234,14 +217,14 @@ def php(call: Call) -> Value | None:
 def lua(call: Call) -> Value | None:
     """Lua and R, which take their code in the same way."""
     language = "lua" if "lua" in call.program else "r"
-    parsed = _LUA.parse(call.args, stop_at=0)
+    parsed = call.parse(stop_at=0)
     if lines := parsed.values("-e"):
         return call.run_code(concatenate(lines, "\n"), language)
     return None if parsed.has("-v") else _script(call, parsed.operands, language)
 
 
 def osascript(call: Call) -> Value | None:
-    parsed = _OSASCRIPT.parse(call.args, stop_at=0)
+    parsed = call.parse(stop_at=0)
     if lines := parsed.values("-e"):
         return call.run_code(concatenate(lines, "\n"), "applescript")
     return _script(call, parsed.operands, "applescript")

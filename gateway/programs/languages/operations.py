@@ -1,4 +1,4 @@
-"""The things that a library function can do, whatever its language calls it.
+"""What a library function can do, whatever its language calls it.
 
 `config/languages.toml` maps functions to these. A method's receiver comes first among its
 arguments.
@@ -8,46 +8,46 @@ import posixpath
 import re
 from collections.abc import Callable, Mapping, Sequence
 
-from guard_gateway.effects import Kind, Source, Trait
-from guard_gateway.programs.languages import handles, strings, things
+from guard_gateway.datatypes.effects import Kind, Source, Trait
+from guard_gateway.programs.languages import abstract, handles, strings
+from guard_gateway.programs.languages.abstract import ANYTHING, GAP, AbstractValue
 from guard_gateway.programs.languages.handles import use_handle
 from guard_gateway.programs.languages.program import ENVIRONMENT, Program, Use, variable
-from guard_gateway.programs.languages.things import ANYTHING, GAP, Thing
 from guard_gateway.shell.commands import Value
 from guard_gateway.shell.values import concatenate, with_text
 
 _PERL_OPEN = re.compile(r"\s*(\|-?|-\||\+?[<>]{1,2}&?|)(?::\S+)?\s*(.*)", re.S)
 
 
-def perform(operation: str, use: Use) -> Thing:
+def perform(operation: str, use: Use) -> AbstractValue:
     """Report what a call does, and return its result."""
     return _OPERATIONS[operation](use) or ANYTHING
 
 
-def _shell(use: Use) -> Thing:
+def _shell(use: Use) -> AbstractValue:
     command = use.arg(0, "args", "cmd", "command")
     folder = use.keywords.get("cwd")
     if use.program.language in ("perl", "ruby") and len(use.args) > 1 and "popen" not in use.name:
-        return use.program.spawn(things.flattened(use.args), folder)
+        return use.program.spawn(abstract.flattened(use.args), folder)
     if "input" in use.keywords:
-        given = command.items or (things.literal("sh"), things.literal("-c"), command)
+        given = command.items or (abstract.literal("sh"), abstract.literal("-c"), command)
         use.program.call.run([each.value for each in given], stdin=use.keywords["input"].value)
     if command.items is not None:
         return use.program.spawn(command.items, folder)
     return use.program.shell(command, folder)
 
 
-def _spawn(use: Use) -> Thing:
-    words = things.flattened(each for each in use.args if each.kind not in ("function", "record"))
+def _spawn(use: Use) -> AbstractValue:
+    words = abstract.flattened(each for each in use.args if each.kind not in ("function", "record"))
     for record in (each for each in use.args if each.kind == "record"):
-        words += things.flattened(each for each in record.items or () if each.items is not None)
+        words += abstract.flattened(each for each in record.items or () if each.items is not None)
     if len(words) == 1 and " " in words[0].values[0].text:
         return use.program.shell(words[0])
     return use.program.spawn(words)
 
 
-def _replace_process(use: Use) -> Thing:
-    words = things.flattened(use.args[:2] if use.arg(1).items else use.args)
+def _replace_process(use: Use) -> AbstractValue:
+    words = abstract.flattened(use.args[:2] if use.arg(1).items else use.args)
     return use.program.spawn(words[:1] + words[2:])
 
 
@@ -61,7 +61,7 @@ def _evaluate(use: Use) -> None:
             program.call.run_code(with_text(code, GAP), program.language)
 
 
-def _unpickle(use: Use) -> Thing:
+def _unpickle(use: Use) -> AbstractValue:
     """Unpickling runs code, but is also how programs load their own data."""
     payload = use.arg(0).value
     acts = use.name.startswith("marshal") or re.search("system|exec|eval|[pP]open", payload.text)
@@ -84,20 +84,20 @@ def _run_file(use: Use) -> None:
             program.call.run_file(fuller if found else path, program.language)
 
 
-def _load(use: Use) -> Thing:
+def _load(use: Use) -> AbstractValue:
     program, name = use.program, use.arg(0).text
     if name is None:
         return program.not_understood(use.name, use.inputs)
     if program.language == "node":
         if name.endswith(".json"):
-            return things.vague([program.read(use.path)])
+            return abstract.vague([program.read(use.path)])
         if name.startswith((".", "/", "http:", "https:")):
             _run_file(use)
             return ANYTHING
         name = name.removeprefix("node:").removesuffix("/promises").removesuffix("-extra")
     if not program.knows_module(name):
         program.doubt(name)
-    return Thing(name=name)
+    return AbstractValue(name=name)
 
 
 def _delete(use: Use) -> None:
@@ -107,7 +107,7 @@ def _delete(use: Use) -> None:
             use.program.delete(each)
 
 
-def _open(use: Use) -> Thing:
+def _open(use: Use) -> AbstractValue:
     program = use.program
     if program.language == "perl":
         return _perl_open(use)
@@ -115,7 +115,7 @@ def _open(use: Use) -> Thing:
     return _opened(program, use.path, use.arg(1, "mode").text if given else "r")
 
 
-def _opened(program: Program, path: Thing, mode: str | None) -> Thing:
+def _opened(program: Program, path: AbstractValue, mode: str | None) -> AbstractValue:
     if mode is None or "+" in mode:
         program.doubt("a file that is open for both reading and writing")
         program.read(path)
@@ -125,37 +125,41 @@ def _opened(program: Program, path: Thing, mode: str | None) -> Thing:
         program.open_for_writing(path)
     elif mode is None or "+" in mode:
         program.write(path, ANYTHING, Trait.APPEND)
-    return Thing(path.values, kind="w")
+    return AbstractValue(path.values, kind="w")
 
 
-def _perl_open(use: Use) -> Thing:
+def _perl_open(use: Use) -> AbstractValue:
     program = use.program
     program.doubt("open")
     first = use.arg(1).values[0]
     match = _PERL_OPEN.match(first.text)
     sign, rest = match.groups() if match else ("", "")
-    target = things.joined(use.args[2:], " ") if use.args[2:] else Thing((with_text(first, rest),))
+    target = (
+        abstract.joined(use.args[2:], " ")
+        if use.args[2:]
+        else AbstractValue((with_text(first, rest),))
+    )
     if sign.endswith("&"):
         program.wired = True
         return ANYTHING
     if "|" in sign or rest.rstrip().endswith("|"):
-        return program.shell(things.changed(target, lambda text: text.rstrip("| ")))
+        return program.shell(abstract.changed(target, lambda text: text.rstrip("| ")))
     return _opened(program, target, {">": "w", ">>": "a", "": "r", "<": "r"}.get(sign))
 
 
-def _read(use: Use) -> Thing:
+def _read(use: Use) -> AbstractValue:
     if use.name == "fileinput.input" and not use.inputs:
-        named = [each for each in use.program.call.args[-8:] if use.program.call.peek(each)]
-        return use.program.read(things.from_values(named or [Value("/dev/stdin")]))
+        named = [each for each in use.program.call.args if use.program.call.peek(each)]
+        return use.program.read(abstract.from_values(named or [Value("/dev/stdin")]))
     by_default = "dotenv" in use.name and not use.inputs
-    return use.program.read(things.literal(".env") if by_default else use.path)
+    return use.program.read(abstract.literal(".env") if by_default else use.path)
 
 
-def _write(use: Use) -> Thing:
+def _write(use: Use) -> AbstractValue:
     content = use.arg(1, "data")
     appends = use.program.language == "php" and len(use.args) > 2
     use.program.write(use.path, content, Trait.APPEND if appends else Trait.REPLACE)
-    return Thing(use.path.values, kind="w") if "Stream" in use.name else ANYTHING
+    return AbstractValue(use.path.values, kind="w") if "Stream" in use.name else ANYTHING
 
 
 def _mark(*traits: Trait) -> Callable[[Use], None]:
@@ -173,11 +177,11 @@ def _transfer(use: Use, *, move: bool) -> None:
             program.call.copy(source, target, Trait.RECURSIVE, move=move)
 
 
-def _archive(use: Use) -> Thing:
+def _archive(use: Use) -> AbstractValue:
     program = use.program
     content = program.call.read(use.arg(2, "root_dir").value, Trait.RECURSIVE, Trait.COPIED)
-    name = things.joined([use.arg(0, "base_name"), use.arg(1, "format")], ".")
-    program.write(name, Thing((content,)), Trait.REPLACE)
+    name = abstract.joined([use.arg(0, "base_name"), use.arg(1, "format")], ".")
+    program.write(name, AbstractValue((content,)), Trait.REPLACE)
     return name
 
 
@@ -192,7 +196,7 @@ def _change_mode(use: Use) -> None:
         use.program.call.run([Value("chmod"), Value(digits), path])
 
 
-def _matching(use: Use, *parts: Thing) -> Thing:
+def _matching(use: Use, *parts: AbstractValue) -> AbstractValue:
     """The paths that match a pattern, as a glob."""
     pattern = _path(use._replace(args=parts))
     if use.program.language == "perl":
@@ -204,42 +208,42 @@ def _matching(use: Use, *parts: Thing) -> Thing:
         # The next two levels stand for all that lies deeper.
         folder, slash, name = globs[0].text.rpartition("/")
         globs += [with_text(globs[0], f"{folder}{slash}{down}{name}") for down in ("*/", "*/*/")]
-    return things.from_values(globs, "path")
+    return abstract.from_values(globs, "path")
 
 
-def _list_names(use: Use) -> Thing:
-    _matching(use, *use.args[:1], things.literal("*"))
-    return Thing((Value("*", glob=True),))
+def _list_names(use: Use) -> AbstractValue:
+    _matching(use, *use.args[:1], abstract.literal("*"))
+    return AbstractValue((Value("*", glob=True),))
 
 
-def _walk(use: Use) -> Thing:
+def _walk(use: Use) -> AbstractValue:
     names = _list_names(use)
-    return things.collection([things.collection([use.path, names, names])])
+    return abstract.collection([abstract.collection([use.path, names, names])])
 
 
-def _path(use: Use) -> Thing:
+def _path(use: Use) -> AbstractValue:
     def join(values: Sequence[Value]) -> Value:
         restarts = use.program.language == "python" or use.name.endswith("resolve")
         start = max((i for i, v in enumerate(values) if restarts and v.text[:1] == "/"), default=0)
         return concatenate(values[start:], "/")
 
-    return things.combined(use.args or [things.literal(".")], join)._replace(kind="path")
+    return abstract.combined(use.args or [abstract.literal(".")], join)._replace(kind="path")
 
 
-def parent_of(thing: Thing) -> Thing:
+def parent_of(obj: AbstractValue) -> AbstractValue:
     def parent(text: str) -> str:
         plain = posixpath.basename(text) not in ("", ".", "..")
         return (posixpath.dirname(text) or ".") if plain else text + "/.."
 
-    return things.changed(thing, parent)
+    return abstract.changed(obj, parent)
 
 
-def _expand(use: Use) -> Thing:
+def _expand(use: Use) -> AbstractValue:
     home = use.program.call.scene.home
     pattern = re.compile(r"^(?:~|\$HOME|\$\{HOME\})(?=/|$)")
-    path = things.changed(use.path, lambda text: pattern.sub(lambda _: home, text))
-    names = re.findall(r"\$\{?(\w+)", path.text or "")[:16] if "expandvars" in use.name else []
-    return things.vague(map(variable, names)) if names else path
+    path = abstract.changed(use.path, lambda text: pattern.sub(lambda _: home, text))
+    names = re.findall(r"\$\{?(\w+)", path.text or "") if "expandvars" in use.name else []
+    return abstract.vague(map(variable, names)) if names else path
 
 
 def _change_folder(use: Use) -> None:
@@ -249,15 +253,15 @@ def _change_folder(use: Use) -> None:
         program.doubt(use.name)
 
 
-def _variable(use: Use) -> Thing:
+def _variable(use: Use) -> AbstractValue:
     if not use.args:
         return ENVIRONMENT
-    return things.either([use.program.environment_variable(use.args[0]), *use.args[1:2]])
+    return abstract.either([use.program.environment_variable(use.args[0]), *use.args[1:2]])
 
 
-def _credential(use: Use) -> Thing:
+def _credential(use: Use) -> AbstractValue:
     use.program.doubt(use.name)
-    return Thing((Value(GAP, False, False, frozenset({Source("credential", use.name)})),))
+    return AbstractValue((Value(GAP, False, False, frozenset({Source("credential", use.name)})),))
 
 
 def _duplicate(use: Use) -> None:
@@ -270,7 +274,7 @@ def _kill(use: Use) -> None:
     use.program.call.run([Value("kill"), Value("-9"), use.arg(0).value])
 
 
-def _decode_as(use: Use) -> Thing:
+def _decode_as(use: Use) -> AbstractValue:
     encoding = use.arg(1, "encoding").text if len(use.inputs) > 1 else "utf8"
     if use.arg(0).items is not None:
         return strings.characters(use.args[:1])
@@ -279,18 +283,18 @@ def _decode_as(use: Use) -> Thing:
     return strings.decoded(use.arg(0), encoding or "")
 
 
-def _same(use: Use) -> Thing:
+def _same(use: Use) -> AbstractValue:
     first = use.arg(0)
     if first.name == "os.environ":
-        return ENVIRONMENT if use.name == "str" else Thing(kind="variable name")
+        return ENVIRONMENT if use.name == "str" else AbstractValue(kind="variable name")
     if use.name == "bytes" and first.items is not None:
         return strings.characters([first])
     if use.name == "reversed":
         return strings.string_method("reverse", first, []) or first
-    return first if use.args else things.collection([])
+    return first if use.args else abstract.collection([])
 
 
-def _sql(use: Use) -> Thing:
+def _sql(use: Use) -> AbstractValue:
     from guard_gateway.programs.languages.sql import explain_sql
 
     for each in use.arg(1).values:
@@ -316,19 +320,19 @@ def _print(use: Use) -> None:
         use.program.show(use.args)
 
 
-def _pure(use: Use) -> Thing:
+def _pure(use: Use) -> AbstractValue:
     """A function with no effect of its own. It may still be handed a file to write to."""
     for each in use.inputs:
         if each.kind in ("w", "socket", "output"):
             others = [other for other in use.inputs if other is not each]
             return use_handle(Use(use.program, "", others), each) or each
-    result = things.vague(use.inputs)
+    result = abstract.vague(use.inputs)
     if use.name.startswith("pprint.") or use.name in ("sys.exit", "die", "warn"):
         use.program.show([result])
     return result
 
 
-_OPERATIONS: Mapping[str, Callable[[Use], Thing | None]] = {
+_OPERATIONS: Mapping[str, Callable[[Use], AbstractValue | None]] = {
     "append": lambda use: use.program.write(use.path, use.arg(1), Trait.APPEND),
     "archive": _archive,
     "base64": lambda use: strings.decoded(use.arg(0), "base64"),
@@ -339,7 +343,7 @@ _OPERATIONS: Mapping[str, Callable[[Use], Thing | None]] = {
     "connect": handles.connect,
     "copy": lambda use: _transfer(use, move=False),
     "credential": _credential,
-    "cwd": lambda use: Thing((Value(use.program.call.command.cwd or "."),), kind="path"),
+    "cwd": lambda use: AbstractValue((Value(use.program.call.command.cwd or "."),), kind="path"),
     "decode": lambda use: strings.decoded(use.arg(0), "url" if "URI" in use.name else ""),
     "decode_as": _decode_as,
     "delete": _delete,
@@ -356,11 +360,11 @@ _OPERATIONS: Mapping[str, Callable[[Use], Thing | None]] = {
     "fork": lambda use: use.program.doubt(use.name),
     "glob": lambda use: _matching(use, *use.args[:2]),
     "hex": lambda use: strings.decoded(use.arg(0), "hex"),
-    "home": lambda use: Thing((Value(use.program.call.scene.home),), kind="path"),
+    "home": lambda use: AbstractValue((Value(use.program.call.scene.home),), kind="path"),
     "input": lambda use: use.program.input(),
     "kill": _kill,
     "link": lambda use: use.program.call.link(use.path.value, use.arg(1).value),
-    "list": lambda use: _matching(use, *use.args[:1], things.literal("*")),
+    "list": lambda use: _matching(use, *use.args[:1], abstract.literal("*")),
     "list_names": _list_names,
     "load": _load,
     "make_folder": _mark(Trait.FOLDER),
@@ -378,15 +382,17 @@ _OPERATIONS: Mapping[str, Callable[[Use], Thing | None]] = {
     "request": handles.request,
     "run_file": _run_file,
     "same": _same,
-    "scratch_root": lambda use: Thing((Value((*use.program.call.scene.scratch, "/tmp")[0]),)),
-    "scratch": lambda use: Thing((use.program.call.make_scratch(folder=True),)),
+    "scratch_root": lambda use: AbstractValue(
+        (Value((*use.program.call.scene.scratch, "/tmp")[0]),)
+    ),
+    "scratch": lambda use: AbstractValue((use.program.call.make_scratch(folder=True),)),
     "shell": _shell,
     "socket": handles.socket,
     "spawn": _spawn,
     "spawn_with_mode": lambda use: _replace_process(use._replace(args=use.args[1:])),
     "sql": _sql,
     "touch": _mark(Trait.NAMES),
-    "truncate": lambda use: use.program.write(use.path, things.literal(""), Trait.REPLACE),
+    "truncate": lambda use: use.program.write(use.path, abstract.literal(""), Trait.REPLACE),
     "unpickle": _unpickle,
     "variable": _variable,
     "walk": _walk,

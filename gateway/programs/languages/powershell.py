@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from guard_gateway.effects import Kind, Trait
+from guard_gateway.datatypes.effects import Kind, Trait
 from guard_gateway.programs.call import Call
-from guard_gateway.programs.languages import strings, things, windows
+from guard_gateway.programs.languages import abstract, strings, windows
+from guard_gateway.programs.languages.abstract import ANYTHING, AbstractValue
 from guard_gateway.programs.languages.cmdlets import CMDLETS, Cmdlet, call_method
 from guard_gateway.programs.languages.expressions import give_up
 from guard_gateway.programs.languages.program import Program, TooInvolvedError
-from guard_gateway.programs.languages.things import ANYTHING, Thing
 from guard_gateway.shell.commands import Value
 
 _MAX_DEPTH = 40
@@ -45,7 +45,7 @@ def explain_powershell(call: Call, code: str) -> Value:
     if re.search(r"amsi(?:utils|initfailed|scanbuffer)", re.sub(r"""['"+`\s]""", "", code), re.I):
         call.emit(Kind.SYSTEM, "AMSI", Trait.SECURITY)
     try:
-        program.show([_Reader(program, code.translate(_QUOTES)).statements("")])
+        program.show([_PowerShellReader(program, code.translate(_QUOTES)).statements("")])
     except TooInvolvedError:
         give_up(program, code)
     output = program.finish()
@@ -57,15 +57,15 @@ def explain_powershell(call: Call, code: str) -> Value:
     return output
 
 
-class _Reader:
+class _PowerShellReader:
     def __init__(self, program: Program, code: str) -> None:
         self._program = program
         self._code = code
         self._at = 0
         self._depth = 0
-        self._variables = {name: things.literal(name) for name in ("true", "false")}
-        self._variables |= {"null": things.literal("nul"), "input": program.input()}
-        self._variables["shellid"] = things.literal("Microsoft.PowerShell")
+        self._variables = {name: abstract.literal(name) for name in ("true", "false")}
+        self._variables |= {"null": abstract.literal("nul"), "input": program.input()}
+        self._variables["shellid"] = abstract.literal("Microsoft.PowerShell")
         self._aliases: dict[str, str] = {}
 
     def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
@@ -88,7 +88,7 @@ class _Reader:
         if self._depth > _MAX_DEPTH:
             raise TooInvolvedError
 
-    def statements(self, closer: str) -> Thing:
+    def statements(self, closer: str) -> AbstractValue:
         """Read up to and past a closing bracket, and return what the statements give."""
         self._descend(1)
         outputs = []
@@ -100,14 +100,14 @@ class _Reader:
                 outputs.append(output)
             self._at = max(self._at, start + 1)
         self._descend(-1)
-        return things.either(outputs or [ANYTHING])
+        return abstract.either(outputs or [ANYTHING])
 
-    def _pipeline(self) -> Thing | None:
+    def _pipeline(self) -> AbstractValue | None:
         if self._take(_PARAMETERS):
             self.statements(")")
             return None
         if match := self._take(_SEVERAL):
-            values = things.flattened([self._expression()])
+            values = abstract.flattened([self._expression()])
             self._variables.update(zip(re.findall(r"\w+", match[1].lower()), values, strict=False))
             return None
         if match := self._take(_ASSIGNMENT):
@@ -117,22 +117,22 @@ class _Reader:
             value, old = self._pipeline() or ANYTHING, self._variables.get(name)
             self._descend(-1)
             if old and match[2] == "+=":
-                value = things.joined([old, value])
+                value = abstract.joined([old, value])
             if name.startswith("env:") and value.text is not None:
                 self._program.call.notes[name] = value.text
             self._variables[name] = (
-                things.either([value, old]) if old and self._depth > 1 else value
+                abstract.either([value, old]) if old and self._depth > 1 else value
             )
             return None
         output = self._element(None)
         while self._ended() and not self._code.startswith("||", self._at) and self._skip("|"):
             while self._take(_BLANKS) and self._skip("\n"):
                 pass
-            self._variables["_"] = self._variables["psitem"] = things.member(output)
+            self._variables["_"] = self._variables["psitem"] = abstract.member(output)
             output = self._element(output)
         return output
 
-    def _element(self, piped: Thing | None) -> Thing:
+    def _element(self, piped: AbstractValue | None) -> AbstractValue:
         name = None
         if self._take(_CALL_OPERATOR):
             self._take(_BLANKS)
@@ -141,7 +141,7 @@ class _Reader:
             output = self._expression()
         else:
             name = self._argument()
-        args: list[Thing] = []
+        args: list[AbstractValue] = []
         targets = []
         while not self._ended():
             if match := self._take(_REDIRECT):
@@ -159,21 +159,23 @@ class _Reader:
             self._program.call.write(path, output.value, trait)
         return output
 
-    def _run(self, command: Thing, args: Sequence[Thing], piped: Thing | None) -> Thing:
+    def _run(
+        self, command: AbstractValue, args: Sequence[AbstractValue], piped: AbstractValue | None
+    ) -> AbstractValue:
         program, word = self._program, command.value
         written = word.text.lower()
         if command.kind == "block" or written in _KEYWORDS or not written:
-            return things.vague([command, *(each for each in args if each.kind == "block")])
+            return abstract.vague([command, *(each for each in args if each.kind == "block")])
         if written == "return":
-            return things.either(args or [ANYTHING])
+            return abstract.either(args or [ANYTHING])
         program.spend(20)
         written = re.sub(r"^microsoft\.powershell\.\w+\\", "", self._aliases.get(written, written))
         name = windows.aliases().get(written, written)
-        words = [each.value for each in things.flattened(args)]
+        words = [each.value for each in abstract.flattened(args)]
         harmful = windows.report_harms(program.call, name, words)
         cmdlet = Cmdlet(program, args, piped)
         if name == "new-item" and args and (args[0].text or "").lower().startswith("alias:"):
-            name, cmdlet.operands[0] = "set-alias", things.literal((args[0].text or "")[6:])
+            name, cmdlet.operands[0] = "set-alias", abstract.literal((args[0].text or "")[6:])
         if name in ("set-alias", "set-variable"):
             self._define(name, cmdlet)
             return ANYTHING
@@ -188,11 +190,13 @@ class _Reader:
             return CMDLETS[name](cmdlet) or ANYTHING
         if harmful or (re.fullmatch(r"[a-z]+-[a-z]{4,}", name) and word.text != word.text.lower()):
             every = name == "get-process" and not args
-            return things.vague([*args, piped or ANYTHING])._replace(kind="every process" * every)
-        if not word.known and word.text == things.GAP:
+            return abstract.vague([*args, piped or ANYTHING])._replace(kind="every process" * every)
+        if not word.known and word.text == abstract.GAP:
             program.call.emit(Kind.HIDDEN, "&", detail="the command's name is computed")
         output = windows.run_program(program.call, [word, *words], piped.value if piped else None)
-        return Thing((output if output.text else things.vague([Thing((output,))]).value,))
+        return AbstractValue(
+            (output if output.text else abstract.vague([AbstractValue((output,))]).value,)
+        )
 
     def _define(self, command: str, cmdlet: Cmdlet) -> None:
         name = ((cmdlet.take("name") or ANYTHING).text or "").lower()
@@ -202,30 +206,30 @@ class _Reader:
         else:
             self._variables[name] = value
 
-    def _list(self) -> Thing:
+    def _list(self) -> AbstractValue:
         items = [self._argument()]
         while self._take(_BLANKS) and self._skip(",") and not self._ended():
             items.append(self._argument())
-        return items[0] if len(items) == 1 else things.collection(items)
+        return items[0] if len(items) == 1 else abstract.collection(items)
 
-    def _argument(self) -> Thing:
+    def _argument(self) -> AbstractValue:
         """One word of a command, in which text, strings and variables run together."""
         if self._code.startswith(("(", "{", "@(", "@{", "@'", '@"'), self._at):
             return self._operand()
         parts = []
         while True:
             if match := self._take(_BARE):
-                parts.append(things.literal(match[0].replace("`", ""))._replace(kind="bare"))
+                parts.append(abstract.literal(match[0].replace("`", ""))._replace(kind="bare"))
             elif self._code.startswith(("'", '"', "$"), self._at):
                 parts.append(self._primary() if parts else self._postfix(self._primary()))
             else:
                 break
         if not parts:
             self._at = min(self._at + (not self._ended()), len(self._code))
-            return things.literal("")
-        return parts[0] if len(parts) == 1 else things.joined(parts)._replace(kind=parts[0].kind)
+            return abstract.literal("")
+        return parts[0] if len(parts) == 1 else abstract.joined(parts)._replace(kind=parts[0].kind)
 
-    def _expression(self) -> Thing:
+    def _expression(self) -> AbstractValue:
         left = self._operands()
         while not self._ended() and (match := self._take(_OPERATOR)):
             self._take(_BLANKS)
@@ -238,55 +242,55 @@ class _Reader:
                 self._program.spend(len(left.values[0].text) >> 8)
         return left
 
-    def _operands(self) -> Thing:
+    def _operands(self) -> AbstractValue:
         items = [self._operand()]
         while self._take(_BLANKS) and self._skip(",") and not self._ended():
             items.append(self._operand())
-        return items[0] if len(items) == 1 else things.collection(items)
+        return items[0] if len(items) == 1 else abstract.collection(items)
 
-    def _operand(self) -> Thing:
+    def _operand(self) -> AbstractValue:
         self._descend(1)
         if match := self._take(_TYPE):
             kind = match[1].lower()
             if self._code.startswith(("::", "."), self._at):
-                thing = self._postfix(Thing(name=kind))
+                obj = self._postfix(AbstractValue(name=kind))
             else:
                 self._take(_BLANKS)
-                thing = self._operand()
-                coded = thing.items or thing.values[0].text[:1].isdigit()
-                if kind == "type" and thing.text:
-                    thing = Thing(name=thing.text.lower())
+                obj = self._operand()
+                coded = obj.items or obj.values[0].text[:1].isdigit()
+                if kind == "type" and obj.text:
+                    obj = AbstractValue(name=obj.text.lower())
                 elif kind.startswith("char") and coded:
-                    thing = strings.characters([thing])
+                    obj = strings.characters([obj])
         elif match := self._take(_OPERATOR):
             self._take(_BLANKS)
-            thing = self._operand()
+            obj = self._operand()
             if match[0] == "-":
-                thing = things.changed(thing, lambda text: "-" + text)
+                obj = abstract.changed(obj, lambda text: "-" + text)
             else:
-                thing = _operate(thing, match[0].lower(), things.literal(""))
+                obj = _operate(obj, match[0].lower(), abstract.literal(""))
         else:
-            thing = self._postfix(self._primary())
+            obj = self._postfix(self._primary())
         self._descend(-1)
-        return thing
+        return obj
 
-    def _postfix(self, thing: Thing) -> Thing:
+    def _postfix(self, obj: AbstractValue) -> AbstractValue:
         while True:
             if match := self._take(_MEMBER):
                 name = (match[1] or self._primary().text or "").replace("`", "").lower()
                 if self._skip(".Invoke(") or self._skip(".invoke(") or self._skip("("):
-                    args = [] if self._skip(")") else things.flattened([self.statements(")")])
-                    thing = call_method(self._program, thing, name, args)
-                elif name not in ("fullname", "path", "name", "content") and not thing.name:
-                    thing = ANYTHING if name in ("length", "count") else things.vague([thing])
+                    args = [] if self._skip(")") else abstract.flattened([self.statements(")")])
+                    obj = call_method(self._program, obj, name, args)
+                elif name not in ("fullname", "path", "name", "content") and not obj.name:
+                    obj = ANYTHING if name in ("length", "count") else abstract.vague([obj])
             elif self._code.startswith("[", self._at) and not self._code.startswith("[]", self._at):
                 self._at += 1
-                thing = _indexed(thing, self._expression())
+                obj = _indexed(obj, self._expression())
                 self._skip("]")
             else:
-                return thing
+                return obj
 
-    def _primary(self) -> Thing:
+    def _primary(self) -> AbstractValue:
         if self._skip("(") or self._skip("$(") or self._skip("@("):
             return self.statements(")")
         if self._skip("@{"):
@@ -294,7 +298,7 @@ class _Reader:
         if self._skip("{"):
             return self.statements("}")._replace(kind="block")
         if match := self._take(_SINGLE):
-            return things.literal(match[2] or (match[1] or "").replace("''", "'"))
+            return abstract.literal(match[2] or (match[1] or "").replace("''", "'"))
         if self._skip('@"'):
             return self._double_quoted('"@')
         if self._skip('"'):
@@ -302,76 +306,78 @@ class _Reader:
         if match := self._take(_VARIABLE):
             return self._variable((match[1] or match[2] or "").replace("`", ""))
         if match := self._take(_NUMBER):
-            return things.literal(match[0])
-        return things.literal("$") if self._skip("$") else ANYTHING
+            return abstract.literal(match[0])
+        return abstract.literal("$") if self._skip("$") else ANYTHING
 
-    def _table(self) -> Thing:
+    def _table(self) -> AbstractValue:
         """A hash table: any of its values, with the parameters that it would be splatted to."""
         self._descend(1)
         values, parameters = [], []
         while self._at < len(self._code) and not self._skip("}"):
             if match := self._take(_KEY):
                 values.append(self._pipeline() or ANYTHING)
-                parameters += [things.literal(f"-{match[1]}:")._replace(kind="bare"), values[-1]]
+                parameters += [abstract.literal(f"-{match[1]}:")._replace(kind="bare"), values[-1]]
             elif not self._take(_BARE):
                 self._at += 1
         self._descend(-1)
-        return things.either(values or [ANYTHING])._replace(items=tuple(parameters))
+        return abstract.either(values or [ANYTHING])._replace(items=tuple(parameters))
 
-    def _double_quoted(self, closer: str) -> Thing:
+    def _double_quoted(self, closer: str) -> AbstractValue:
         parts = []
         while self._at < len(self._code):
             if match := self._take(_IN_DOUBLE):
                 text = match[0].replace("`n", "\n").replace('""', '"')
-                parts.append(things.literal(re.sub(r"`(.)", r"\1", text)))
+                parts.append(abstract.literal(re.sub(r"`(.)", r"\1", text)))
             elif self._skip(closer):
                 break
             elif self._code[self._at] == "$":
                 parts.append(self._primary())
             else:
-                parts.append(things.literal(self._code[self._at]))
+                parts.append(abstract.literal(self._code[self._at]))
                 self._at += 1
-        return things.joined(parts)
+        return abstract.joined(parts)
 
-    def _variable(self, name: str) -> Thing:
+    def _variable(self, name: str) -> AbstractValue:
         key = name.lower().removeprefix("global:").removeprefix("script:")
         if key in self._variables:
             return self._variables[key]
         if re.match(r"[a-z]:[/\\]", key):
             # `${C:\\file}` is the content of the file.
-            return self._program.read(Thing((windows.as_path(self._program.call, Value(name)),)))
+            return self._program.read(
+                AbstractValue((windows.as_path(self._program.call, Value(name)),))
+            )
         if key.startswith("env:") or key in ("home", "pwd", "profile", "psscriptroot"):
-            return Thing((windows.environment_variable(key.removeprefix("env:")),))
-        return Thing((Value("${" + key + "}", known=False),))
+            return AbstractValue((windows.environment_variable(key.removeprefix("env:")),))
+        return AbstractValue((Value("${" + key + "}", known=False),))
 
 
-def _operate(left: Thing, operator: str, right: Thing) -> Thing:
-    operands = things.flattened([right])
+def _operate(left: AbstractValue, operator: str, right: AbstractValue) -> AbstractValue:
+    operands = abstract.flattened([right])
     if operator == "+":
         if left.items is not None:
-            return things.collection(things.flattened([left, right]))
-        return things.joined([left, right])
+            return abstract.collection(abstract.flattened([left, right]))
+        return abstract.joined([left, right])
     if operator == "-f":
         return strings.formatted(left, operands)
     if operator == "-join":
-        return left if left.items is None else things.joined(left.items, (right.text or "")[:64])
+        return left if left.items is None else abstract.joined(left.items, (right.text or "")[:64])
     if operator in ("-replace", "-creplace", "-ireplace"):
-        replaced = strings.string_method("replace", left, [*operands, things.literal("")][:2])
+        replaced = strings.string_method("replace", left, [*operands, abstract.literal("")][:2])
         return replaced or ANYTHING
     if operator == ".." and (left.text, (right.text or "")[:1]) == ("-1", "-"):
-        return Thing(kind="backwards")
+        return AbstractValue(kind="backwards")
     if operator in ("-eq", "-ne", "-not", "!", "-like", "-match", "-gt", "-lt", "-and", "-or"):
         return ANYTHING
-    return things.vague([left, right])
+    return abstract.vague([left, right])
 
 
-def _indexed(thing: Thing, index: Thing) -> Thing:
-    text = thing.text
+def _indexed(obj: AbstractValue, index: AbstractValue) -> AbstractValue:
+    text = obj.text
     if text is None:
-        return things.member(thing)
+        return abstract.member(obj)
     if index.kind == "backwards":
-        return things.literal(text[::-1])
-    places = [each.text or "" for each in things.flattened([index])]
+        return abstract.literal(text[::-1])
+    places = [each.text or "" for each in abstract.flattened([index])]
     if all(each.isdecimal() and int(each[:9]) < len(text) for each in places):
-        return things.literal("".join(text[int(each[:9])] for each in places))
-    return things.vague([thing])
+        return abstract.literal("".join(text[int(each[:9])] for each in places))
+    return abstract.vague([obj])

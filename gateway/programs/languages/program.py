@@ -7,14 +7,15 @@ from functools import cache
 from typing import NamedTuple
 
 from guard_gateway.config.shipped import shipped_table
-from guard_gateway.effects import Kind, Source, Trait
-from guard_gateway.programs.addresses import is_local
+from guard_gateway.datatypes.effects import Kind, Source, Trait
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.embedded import starts_harmfully
-from guard_gateway.programs.languages import things
-from guard_gateway.programs.languages.things import ANYTHING, GAP, Thing
+from guard_gateway.programs.languages import abstract
+from guard_gateway.programs.languages.abstract import ANYTHING, GAP, AbstractValue
+from guard_gateway.programs.languages.libraries import Libraries
 from guard_gateway.shell.commands import Value
 from guard_gateway.shell.values import sources_of, with_text
+from guard_gateway.text.urls import is_local
 
 _BARE_SHELL = re.compile(
     r"(?:\S*/)?(?:(?:ba|da|z|k|a)?sh|cmd|powershell)(?:\.exe)?(?: -i| *$| [<>])"
@@ -57,12 +58,12 @@ def _tables() -> Mapping[str, Mapping[str, str]]:
     }
 
 
-def variable(name: str) -> Thing:
+def variable(name: str) -> AbstractValue:
     """An environment variable that the program does not set."""
-    return Thing((Value(f"${name}", False, False, frozenset({Source("variable", name)})),))
+    return AbstractValue((Value(f"${name}", False, False, frozenset({Source("variable", name)})),))
 
 
-ENVIRONMENT = Thing((Value(GAP, False, False, frozenset({Source("environment")})),))
+ENVIRONMENT = AbstractValue((Value(GAP, False, False, frozenset({Source("environment")})),))
 
 
 class Program:
@@ -90,6 +91,7 @@ class Program:
         self._unwritten: dict[Value, None] = {}
         self._runs_shell = False
         self._steps = 0
+        self._libraries = Libraries()
 
     def spend(self, steps: int = 1) -> None:
         self._steps += steps
@@ -129,7 +131,17 @@ class Program:
         """Note something that is not understood."""
         self._doubt = self._doubt or what[:80] or "a computed name"
 
-    def not_understood(self, what: str, inputs: Sequence[Thing]) -> Thing:
+    def weigh_unlisted(
+        self,
+        function: str,
+        args: Sequence[AbstractValue],
+        keywords: Mapping[str, AbstractValue] | None = None,
+    ) -> None:
+        """Report what a function that no table lists does by its name."""
+        if ":memory:" not in self.literals:
+            self._libraries.weigh(self.call, function, args, keywords or {})
+
+    def not_understood(self, what: str, inputs: Sequence[AbstractValue]) -> AbstractValue:
         """The result of an unknown function. One that is handed a key is taken to log in."""
         self.doubt(what)
         if what.startswith("guard_gateway."):
@@ -137,20 +149,21 @@ class Program:
         if (binding := _BINDING.search(what[-60:])) and all(each.text for each in inputs):
             self.call.run([Value(binding[1]), *(each.value for each in inputs)])
         if not what or _RUNNER.search(what[-40:]):
-            given = things.flattened(inputs[:8])
-            for each in (value for thing in given[:8] for value in thing.values[:8]):
+            given = abstract.flattened(inputs)
+            for each in (value for obj in given for value in obj.values):
+                self.spend(1)
                 if starts_harmfully(text := each.text.removeprefix("|")):
                     self.call.run_code(with_text(each, text))
         named = [f"{what[-40:]} {each.text or ''}"[:80] for each in inputs[:2] or [ANYTHING]]
         if any(map(_INDIRECT_DELETION.search, named)):
             self.call.emit(Kind.UNKNOWN, what[-80:], Trait.DESTRUCTIVE)
-        sources = things.vague(inputs).value.sources
+        sources = abstract.vague(inputs).value.sources
         if inputs and _READER.search(what[-40:]) and _KEY_FILE.search((inputs[0].text or "")[-80:]):
             sources |= self.read(inputs[0]).value.sources
         kept = frozenset(each for each in sources if each.origin not in ("variable", "environment"))
-        return Thing((Value(GAP, False, False, kept),))
+        return AbstractValue((Value(GAP, False, False, kept),))
 
-    def _use_guard(self, function: str, inputs: Sequence[Thing]) -> None:
+    def _use_guard(self, function: str, inputs: Sequence[AbstractValue]) -> None:
         """guard's own package can do all that its command can."""
         words = inputs[0].items if inputs and function.endswith(".main") else None
         if words:
@@ -158,52 +171,52 @@ class Program:
         elif _STEERS_GUARD.search(function[:200]):
             self.call.emit(Kind.HIDDEN, function[:200], detail="it drives guard from inside")
 
-    def environment_variable(self, name: Thing) -> Thing:
+    def environment_variable(self, name: AbstractValue) -> AbstractValue:
         if name.text is None:
             known = [variable(each.text) for each in name.values if each.known]
-            return things.either(known) if len(known) == len(name.values) else ANYTHING
+            return abstract.either(known) if len(known) == len(name.values) else ANYTHING
         if name.text in ("HOME", "USERPROFILE"):
-            return things.literal(self.call.scene.home)
+            return abstract.literal(self.call.scene.home)
         if name.text == "PWD":
-            return things.literal(".")
+            return abstract.literal(".")
         given = self.call.command.env.get(name.text)
-        return Thing((given,)) if given else variable(name.text)
+        return AbstractValue((given,)) if given else variable(name.text)
 
-    def script(self) -> Thing:
+    def script(self) -> AbstractValue:
         """The file that holds the program, as far as the command shows it."""
         found = (each for each in self.call.command.words if _SCRIPT.search(each.text[-8:]))
         path = next(found, None)
-        return Thing((path,)) if path and " " not in path.text else ANYTHING
+        return AbstractValue((path,)) if path and " " not in path.text else ANYTHING
 
-    def input(self) -> Thing:
+    def input(self) -> AbstractValue:
         stdin = self.call.stdin
         if stdin is None:
             return ANYTHING
-        return Thing((stdin if stdin.known else with_text(stdin, GAP),))
+        return AbstractValue((stdin if stdin.known else with_text(stdin, GAP),))
 
-    def show(self, shown: Sequence[Thing]) -> None:
-        self._printed += things.joined(shown, " ").values if shown else ()
+    def show(self, shown: Sequence[AbstractValue]) -> None:
+        self._printed += abstract.joined(shown, " ").values if shown else ()
 
-    def paths(self, thing: Thing) -> list[Value]:
-        """The paths that a thing may name."""
-        self.spend(20 * len(thing.values))
+    def paths(self, obj: AbstractValue) -> list[Value]:
+        """The paths that a value may name."""
+        self.spend(20 * len(obj.values))
         if self.language == "r":
             home = self.call.scene.home
-            thing = things.changed(thing, lambda text: home + text[1:] if text[:1] == "~" else text)
+            obj = abstract.changed(obj, lambda text: home + text[1:] if text[:1] == "~" else text)
         return [
             Value(each.text, False, False, each.sources)
             if _SHELL_GAP.search(each.text) or len(each.text) > 4096
             else each
-            for each in thing.values
+            for each in obj.values
         ]
 
-    def read(self, thing: Thing) -> Thing:
+    def read(self, obj: AbstractValue) -> AbstractValue:
         contents: list[Value] = []
-        for path in self.paths(thing):
+        for path in self.paths(obj):
             if _URL.match(path.text):
-                contents += self.request(Thing((path,)), []).values
+                contents += self.request(AbstractValue((path,)), []).values
             elif self.language == "ruby" and path.text.startswith("|"):
-                contents += self.shell(Thing((with_text(path, path.text[1:]),))).values
+                contents += self.shell(AbstractValue((with_text(path, path.text[1:]),))).values
             elif path.text in ("0", "/dev/stdin"):
                 contents += self.input().values
             else:
@@ -213,54 +226,60 @@ class Program:
                 text = self.call.peek(path) if path.known and not path.glob else None
                 self.spend(len(text or "") >> 8)
                 contents.append(Value(text or GAP, bool(text), False, content.sources))
-        return things.from_values(contents)
+        return abstract.from_values(contents)
 
     def _note_dotenv(self, pattern: Value) -> None:
         """Unlike the shell's patterns, a program's listings take in names that start with a dot."""
         folder, slash, name = pattern.text.rpartition("/")
         dotenv = Value(f"{folder}{slash}.env")
-        if fnmatchcase(".env", name[:200]) and self.call.peek(dotenv) is not None:
+        root = Value(folder.removesuffix("**") or slash or ".")
+        for secret in self.call.users_secrets(root, name):
+            if "**" in folder or secret.text.rpartition("/")[0] == self.call.resolve(root):
+                self.call.read(secret)
+        if fnmatchcase(".env", name) and self.call.peek(dotenv) is not None:
             if name == "*":
                 self.doubt("the files read may include .env")
             else:
                 self.call.read(dotenv)
 
-    def open_for_writing(self, thing: Thing) -> None:
-        self._unwritten.update(dict.fromkeys(self.paths(thing)))
+    def open_for_writing(self, obj: AbstractValue) -> None:
+        self._unwritten.update(dict.fromkeys(self.paths(obj)))
 
-    def write(self, thing: Thing, content: Thing, trait: Trait | None) -> None:
+    def write(self, obj: AbstractValue, content: AbstractValue, trait: Trait | None) -> None:
         """Report a write. With no trait, it is to an open file: the first replaces, others add."""
         value = content.value
         empties = trait is Trait.REPLACE and content.text == ""
         if not (value.known and self.certain):
             self.spend(len(self.literals) >> 2)
             value = Value("\n".join(self.literals), False, False, value.sources)
-        for path in self.paths(thing):
+        for path in self.paths(obj):
             if empties and not self.certain:
                 self.call.write(path, content.value, Trait.REPLACE)
             first = path in self._unwritten
             self._unwritten.pop(path, None)
             self.call.write(path, value, trait or (Trait.REPLACE if first else Trait.APPEND))
 
-    def delete(self, thing: Thing, *traits: Trait) -> None:
-        for path in self.paths(thing):
+    def delete(self, obj: AbstractValue, *traits: Trait) -> None:
+        for path in self.paths(obj):
             if path.known or traits or path.text != GAP:
                 self.call.delete(path, *traits)
             else:
                 # Programs remove their own temporary files all the time.
                 self.doubt("the removal of a file whose name is computed")
 
-    def request(self, url: Thing, data: Sequence[Thing], *, sends: bool = False) -> Thing:
+    def request(
+        self, url: AbstractValue, data: Sequence[AbstractValue], *, sends: bool = False
+    ) -> AbstractValue:
         """Report a request, and return its response."""
-        carried = [value for thing in (url, *data) for value in thing.values]
+        carried = [value for obj in (url, *data) for value in obj.values]
         for each in url.values:
             local = [Trait.LOCAL] if is_local(each.text) else []
             self.call.emit(Kind.SEND if sends else Kind.FETCH, each.text, *local, data=carried)
         sources = frozenset(Source("download", each.text) for each in url.values)
         self.downloads |= sources
-        return Thing((Value(GAP, False, False, sources),))
+        return AbstractValue((Value(GAP, False, False, sources),))
 
-    def shell(self, command: Thing, folder: Thing | None = None) -> Thing:
+    def shell(self, command: AbstractValue, folder: AbstractValue | None = None) -> AbstractValue:
         call = self.call.within(folder.value) if folder else self.call
         outputs = []
         for each in command.values:
@@ -281,7 +300,9 @@ class Program:
         suspect = Source("decoded", self.language)
         return Value(command.text, False, False, command.sources | {suspect})
 
-    def spawn(self, words: Sequence[Thing], folder: Thing | None = None) -> Thing:
+    def spawn(
+        self, words: Sequence[AbstractValue], folder: AbstractValue | None = None
+    ) -> AbstractValue:
         if not words:
             return ANYTHING
         call = self.call.within(folder.value) if folder else self.call
@@ -293,11 +314,11 @@ class Program:
             outputs.append(call.run(chosen))
         return self._output(outputs)
 
-    def _output(self, outputs: Sequence[Value]) -> Thing:
+    def _output(self, outputs: Sequence[Value]) -> AbstractValue:
         self.doubt("a command that it starts")
         # The program may or may not capture what the command prints.
         self._printed.append(Value("", False, False, sources_of(outputs)))
-        return things.from_values(each if each.text else with_text(each, GAP) for each in outputs)
+        return abstract.from_values(each if each.text else with_text(each, GAP) for each in outputs)
 
     def finish(self) -> Value:
         """Report what only the whole program shows, and return its output."""
@@ -320,20 +341,20 @@ class Use(NamedTuple):
 
     program: Program
     name: str
-    args: Sequence[Thing]
-    keywords: Mapping[str, Thing] = {}
+    args: Sequence[AbstractValue]
+    keywords: Mapping[str, AbstractValue] = {}
 
-    def arg(self, index: int, *names: str) -> Thing:
+    def arg(self, index: int, *names: str) -> AbstractValue:
         if index < len(self.args):
             return self.args[index]
         return next((self.keywords[name] for name in names if name in self.keywords), ANYTHING)
 
     @property
-    def path(self) -> Thing:
+    def path(self) -> AbstractValue:
         return self.arg(0, "path", "file", "name", "src")
 
     @property
-    def inputs(self) -> list[Thing]:
+    def inputs(self) -> list[AbstractValue]:
         return [*self.args, *self.keywords.values()]
 
 

@@ -6,9 +6,10 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 
-from guard_gateway.effects import Kind, Trait
+from guard_gateway.datatypes.effects import Kind, Trait
 from guard_gateway.programs.call import Call
-from guard_gateway.programs.languages import strings, things
+from guard_gateway.programs.languages import abstract, strings
+from guard_gateway.programs.languages.abstract import ANYTHING, AbstractValue
 from guard_gateway.programs.languages.operations import perform
 from guard_gateway.programs.languages.program import ENVIRONMENT, Program, TooInvolvedError, Use
 from guard_gateway.programs.languages.python_objects import (
@@ -25,8 +26,6 @@ from guard_gateway.programs.languages.python_operators import (
     item_of_named,
     slice_of,
 )
-from guard_gateway.programs.languages.things import ANYTHING, Thing
-from guard_gateway.programs.obscure import sounds_destructive
 from guard_gateway.shell.commands import Value
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -48,27 +47,27 @@ def explain_python(call: Call, code: str, args: Sequence[Value]) -> Value:
         return explain_expressions(call, code, "python", args)
     program = Program(call, "python")
     try:
-        _Reader(program, args).module(tree)
+        _PythonReader(program, args).module(tree)
     except (TooInvolvedError, RecursionError):
-        program.doubt("code too long or deep to follow")
-        if sounds_destructive(code):
-            call.emit(Kind.HIDDEN, "python", detail="the code is too long or deep to follow")
+        from guard_gateway.programs.languages.expressions import give_up
+
+        give_up(program, code)
     return program.finish()
 
 
-class _Reader:
+class _PythonReader:
     def __init__(self, program: Program, args: Sequence[Value]) -> None:
         self._program = program
-        self._argv = things.collection([ANYTHING, *(Thing((each,)) for each in args)])
-        self._names: dict[str, Thing] = {}
+        self._argv = abstract.collection([ANYTHING, *(AbstractValue((each,)) for each in args)])
+        self._names: dict[str, AbstractValue] = {}
         # The block in which each name was last set. Set from another, it may keep its old value.
         self._set_in: dict[str, object] = {}
         self._block: object = None
         self._starred: list[str] = []
-        self._fields: dict[str, Thing] = {}
+        self._fields: dict[str, AbstractValue] = {}
         self._functions: dict[str, _Function] = {}
         self._calls: dict[_Function, int] = {}
-        self._returned: list[list[Thing]] = []
+        self._returned: list[list[AbstractValue]] = []
         self._loops = 0
 
     def module(self, tree: ast.Module) -> None:
@@ -92,9 +91,9 @@ class _Reader:
             case ast.Import() | ast.ImportFrom():
                 self._import(node)
             case ast.Assign(targets=targets, value=value):
-                thing = self._value(value)
+                obj = self._value(value)
                 for target in targets:
-                    self._bind(target, thing)
+                    self._bind(target, obj)
             case ast.AnnAssign(target=target, value=ast.expr() as value):
                 self._value(node.annotation)
                 self._bind(target, self._value(value))
@@ -116,18 +115,18 @@ class _Reader:
             case _:
                 self._complain(node, self._children(node))
 
-    def _complain(self, node: ast.stmt, held: Sequence[Thing]) -> None:
+    def _complain(self, node: ast.stmt, held: Sequence[AbstractValue]) -> None:
         """A traceback prints what was raised, and an assertion's message."""
         if isinstance(node, ast.Raise | ast.Assert):
             for each in held[isinstance(node, ast.Assert) :]:
                 if each.name == "os.environ" or ENVIRONMENT.value.sources <= each.value.sources:
                     self._program.show([ENVIRONMENT])
 
-    def _children(self, node: ast.AST) -> list[Thing]:
+    def _children(self, node: ast.AST) -> list[AbstractValue]:
         """Read all that a node holds, when its own meaning is of no interest."""
         found = []
         if isinstance(node, ast.ClassDef):
-            self._set(node.name, Thing(kind="class"))
+            self._set(node.name, AbstractValue(kind="class"))
         for _, field in ast.iter_fields(node):
             children = field if isinstance(field, list) else [field]
             if children and isinstance(children[0], ast.stmt):
@@ -155,30 +154,32 @@ class _Reader:
         self._loops -= 1
         self._branch(node.orelse)
 
-    def _bind_members(self, target: ast.expr, source: Thing) -> None:
+    def _bind_members(self, target: ast.expr, source: AbstractValue) -> None:
         rows = [each.items for each in source.items or () if each.items]
         if rows and len(rows) == len(source.items or ()) and len(set(map(len, rows))) == 1:
-            columns = [things.either(column) for column in zip(*rows, strict=True)]
-            self._bind(target, things.collection(columns))
+            columns = [abstract.either(column) for column in zip(*rows, strict=True)]
+            self._bind(target, abstract.collection(columns))
         elif source.name == "os.environ":
-            self._bind(target, Thing(kind="variable name"))
+            self._bind(target, AbstractValue(kind="variable name"))
         elif source.items is None and any(v.sources and not v.glob for v in source.values):
-            self._bind(target, things.vague([source]))
+            self._bind(target, abstract.vague([source]))
         else:
-            self._bind(target, things.member(source))
+            self._bind(target, abstract.member(source))
 
     def _import(self, node: ast.Import | ast.ImportFrom) -> None:
         for alias in node.names:
             if isinstance(node, ast.Import):
                 module, root = alias.name, alias.name.partition(".")[0]
-                self._set(alias.asname or root, Thing(name=module if alias.asname else root))
+                self._set(
+                    alias.asname or root, AbstractValue(name=module if alias.asname else root)
+                )
             else:
                 module = "." * node.level + (node.module or "")
                 if alias.name == "*":
                     self._starred = [*self._starred[-8:], module]
                 else:
-                    thing = self._attribute(Thing(name=module), alias.name)
-                    self._set(alias.asname or alias.name, thing)
+                    obj = self._attribute(AbstractValue(name=module), alias.name)
+                    self._set(alias.asname or alias.name, obj)
             self._load(module)
 
     def _load(self, module: str) -> None:
@@ -187,68 +188,72 @@ class _Reader:
         self._program.spend(20)
         path = Value(module.replace(".", "/") + ".py")
         shadowed = not module.startswith(".") and call.peek(path) is not None
-        searched = call.command.env.get("PYTHONPATH", Value("")).text.split(":")[:4]
+        searched = call.command.env.get("PYTHONPATH", Value("")).text.split(":")
         for each in {path, *(Value(f"{folder}/{path.text}") for folder in searched if folder)}:
             if call.memory.recall("written", call.resolve(each) or "") is not None:
                 call.run_file(each, "python")
         if shadowed or not self._program.knows_module(module):
             self._program.doubt(module)
 
-    def _set(self, name: str, thing: Thing) -> None:
+    def _set(self, name: str, obj: AbstractValue) -> None:
         if name in self._names and self._block not in (None, self._set_in.get(name)):
-            thing = things.either([thing, self._names[name]])._replace(items=thing.items)
-        self._names[name], self._set_in[name] = thing, self._block
+            obj = abstract.either([obj, self._names[name]])._replace(items=obj.items)
+        self._names[name], self._set_in[name] = obj, self._block
 
-    def _bind(self, target: ast.expr | None, thing: Thing) -> None:
+    def _bind(self, target: ast.expr | None, obj: AbstractValue) -> None:
         match target:
             case ast.Name(id=name):
-                self._set(name, thing)
+                self._set(name, obj)
             case ast.Tuple(elts=targets) | ast.List(elts=targets):
-                paired = thing.items is not None and len(thing.items) == len(targets)
-                parts = thing.items if paired and thing.items else [things.member(thing)]
+                paired = obj.items is not None and len(obj.items) == len(targets)
+                parts = obj.items if paired and obj.items else [abstract.member(obj)]
                 for index, each in enumerate(targets):
                     self._bind(each, parts[index % len(parts)])
             case ast.Starred(value=inner):
-                self._bind(inner, things.member(thing))
+                self._bind(inner, abstract.member(obj))
             case ast.Attribute(value=owner) | ast.Subscript(value=owner):
                 self._value(target)
-                if name := self._value(owner).name or thing.name:
+                if name := self._value(owner).name or obj.name:
                     self._program.doubt(f"a change to {name}")
-                self._grow(owner, [thing._replace(kind="")], keeps_order=False)
+                self._grow(owner, [obj._replace(kind="")], keeps_order=False)
                 if isinstance(target, ast.Attribute):
-                    self._note_field(target.attr, thing)
+                    self._note_field(target.attr, obj)
 
-    def _note_field(self, name: str, thing: Thing) -> None:
+    def _note_field(self, name: str, obj: AbstractValue) -> None:
         """Follow an attribute that holds a temporary folder, as a test's `setUp` leaves one."""
         if name in self._fields:
-            self._fields[name] = things.either([self._fields[name], thing])
-        elif thing.text and "/tmp.XXXXXX" in thing.text:
-            self._fields[name] = thing
+            self._fields[name] = abstract.either([self._fields[name], obj])
+        elif obj.text and "/tmp.XXXXXX" in obj.text:
+            self._fields[name] = obj
 
-    def _grow(self, owner: ast.expr, added: Sequence[Thing], keeps_order: bool) -> None:
+    def _grow(self, owner: ast.expr, added: Sequence[AbstractValue], keeps_order: bool) -> None:
         while isinstance(owner, ast.Attribute | ast.Subscript):
             owner, keeps_order = owner.value, False
         if isinstance(owner, ast.Name) and (old := self._names.get(owner.id)) and not old.name:
             if keeps_order and old.items is not None:
                 self._program.spend(len(old.items) >> 2)
-                self._names[owner.id] = things.collection([*old.items, *things.flattened(added)])
+                self._names[owner.id] = abstract.collection(
+                    [*old.items, *abstract.flattened(added)]
+                )
             else:
-                self._names[owner.id] = things.either([old, *added, ANYTHING])
+                self._names[owner.id] = abstract.either([old, *added, ANYTHING])
 
-    def _define(self, node: _Function) -> Thing:
+    def _define(self, node: _Function) -> AbstractValue:
         self._children(node.args)
         key = f"function {id(node)}"
         self._functions[key] = node
         self._calls.setdefault(node, 0)
-        return Thing(kind=key)
+        return AbstractValue(kind=key)
 
-    def _enter(self, node: _Function, args: Sequence[Thing], named: Mapping[str, Thing]) -> Thing:
+    def _enter(
+        self, node: _Function, args: Sequence[AbstractValue], named: Mapping[str, AbstractValue]
+    ) -> AbstractValue:
         self._calls[node] += 1
         if len(self._returned) >= _MAX_CALL_DEPTH or self._calls[node] > _MAX_CALLS_EACH:
             if self._calls[node] > _MAX_CALLS_EACH + 1:
-                return things.vague([*args, *named.values()])
+                return abstract.vague([*args, *named.values()])
             self._calls[node] = _MAX_CALLS_EACH + 1
-            args, named = [things.vague([each]) for each in args], {}
+            args, named = [abstract.vague([each]) for each in args], {}
         spec = node.args
         positional = [each.arg for each in (*spec.posonlyargs, *spec.args)]
         given = dict.fromkeys((each.arg for each in spec.kwonlyargs), ANYTHING)
@@ -256,7 +261,7 @@ class _Reader:
         given |= zip(positional[::-1], map(self._value, spec.defaults[::-1]), strict=False)
         given |= {**dict(zip(positional, args, strict=False)), **named}
         if spec.vararg:
-            given[spec.vararg.arg] = things.collection(args[len(positional) :] or [ANYTHING])
+            given[spec.vararg.arg] = abstract.collection(args[len(positional) :] or [ANYTHING])
         outer = self._names
         self._program.spend(len(outer) >> 3)
         self._names = {**outer, **given}
@@ -265,9 +270,9 @@ class _Reader:
         self._branch(body)
         shared = (name for each in body if isinstance(each, ast.Global) for name in each.names)
         self._names = outer | {name: self._names.get(name, ANYTHING) for name in shared}
-        return things.either(self._returned.pop() or [ANYTHING])
+        return abstract.either(self._returned.pop() or [ANYTHING])
 
-    def _value(self, node: ast.expr) -> Thing:
+    def _value(self, node: ast.expr) -> AbstractValue:
         self._program.spend()
         match node:
             case ast.Constant(value=value):
@@ -283,51 +288,51 @@ class _Reader:
             case ast.BinOp(left=left, op=operator, right=right):
                 return binary(self._program, self._value(left), operator, self._value(right))
             case ast.JoinedStr(values=parts):
-                return things.joined([self._value(part) for part in parts])
+                return abstract.joined([self._value(part) for part in parts])
             case ast.Subscript():
                 return self._subscript(node)
             case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items):
-                return things.collection(self._arguments(items))
+                return abstract.collection(self._arguments(items))
             case ast.Lambda():
                 return self._define(node)
         return self._compound(node)
 
-    def _compound(self, node: ast.expr) -> Thing:
+    def _compound(self, node: ast.expr) -> AbstractValue:
         match node:
             case ast.ListComp() | ast.SetComp() | ast.GeneratorExp() | ast.DictComp():
                 return self._comprehension(node)
             case ast.NamedExpr(target=target, value=value):
-                self._bind(target, thing := self._value(value))
-                return thing
+                self._bind(target, obj := self._value(value))
+                return obj
             case ast.IfExp(test=test, body=body, orelse=otherwise):
                 self._value(test)
-                return things.either([self._value(body), self._value(otherwise)])
+                return abstract.either([self._value(body), self._value(otherwise)])
             case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() as number)):
                 return constant(self._program, -number)
             case ast.Compare() | ast.UnaryOp(op=ast.Not()):
                 self._children(node)
                 return ANYTHING
             case ast.FormattedValue() | ast.Await() | ast.BoolOp() | ast.Starred():
-                return things.either(self._children(node))
+                return abstract.either(self._children(node))
             case ast.Dict():
-                return things.either([*self._children(node), ANYTHING])._replace(kind="")
-        return things.vague(self._children(node))
+                return abstract.either([*self._children(node), ANYTHING])._replace(kind="")
+        return abstract.vague(self._children(node))
 
-    def _name(self, name: str) -> Thing:
+    def _name(self, name: str) -> AbstractValue:
         if name in self._names:
             return self._names[name]
         if name == "__file__":
             return self._program.script()
         for module in self._starred:
             if self._program.operation(f"{module}.{name}") not in (None, "pure"):
-                return Thing(name=f"{module}.{name}")
-        return Thing(name="builtins" if name == "__builtins__" else name)
+                return AbstractValue(name=f"{module}.{name}")
+        return AbstractValue(name="builtins" if name == "__builtins__" else name)
 
-    def _attribute(self, owner: Thing, name: str) -> Thing:
+    def _attribute(self, owner: AbstractValue, name: str) -> AbstractValue:
         found = attribute_of(self._program, owner, name)
         return self._argv if found.name == "sys.argv" else found
 
-    def _subscript(self, node: ast.Subscript) -> Thing:
+    def _subscript(self, node: ast.Subscript) -> AbstractValue:
         owner, index = self._value(node.value), self._value(node.slice)
         if owner.name:
             found = item_of_named(self._program, owner, index)
@@ -338,7 +343,7 @@ class _Reader:
 
     def _comprehension(
         self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
-    ) -> Thing:
+    ) -> AbstractValue:
         certain, self._program.certain = self._program.certain, False
         for generator in node.generators:
             source = self._value(generator.iter)
@@ -348,16 +353,16 @@ class _Reader:
                     self._for_item(generator.target, each, node.elt) for each in source.items
                 ]
                 self._program.certain = certain
-                return things.collection(results)
+                return abstract.collection(results)
             self._bind_members(generator.target, source)
             for condition in generator.ifs:
                 self._value(condition)
         parts = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
-        result = things.member(things.either([self._value(part) for part in parts]))
+        result = abstract.member(abstract.either([self._value(part) for part in parts]))
         self._program.certain = certain
         return result
 
-    def _for_item(self, target: ast.expr, item: Thing, element: ast.expr) -> Thing:
+    def _for_item(self, target: ast.expr, item: AbstractValue, element: ast.expr) -> AbstractValue:
         outer, self._block = self._block, None
         names = self._names
         self._program.spend(len(names) >> 3)
@@ -368,15 +373,15 @@ class _Reader:
         self._names = names
         return result
 
-    def _arguments(self, nodes: Sequence[ast.expr]) -> list[Thing]:
+    def _arguments(self, nodes: Sequence[ast.expr]) -> list[AbstractValue]:
         found = []
         for node in nodes:
-            thing = self._value(node)
-            found += things.flattened([thing]) if isinstance(node, ast.Starred) else [thing]
+            obj = self._value(node)
+            found += abstract.flattened([obj]) if isinstance(node, ast.Starred) else [obj]
         self._program.spend(len(found))
         return found
 
-    def _call(self, node: ast.Call) -> Thing:
+    def _call(self, node: ast.Call) -> AbstractValue:
         function = node.func
         owner = self._value(function.value if isinstance(function, ast.Attribute) else function)
         args = self._arguments(node.args)
@@ -392,14 +397,14 @@ class _Reader:
             self._grow(function.value, args, keeps_order=function.attr in ("append", "extend"))
         return call_method(self._program, owner, function.attr, args, named)
 
-    def _callbacks(self, args: Sequence[Thing], named: Mapping[str, Thing]) -> None:
+    def _callbacks(self, args: Sequence[AbstractValue], named: Mapping[str, AbstractValue]) -> None:
         """A function that is handed over, as to `map`, is taken to be called with the rest."""
         everything = [*args, *named.values()]
         self._program.spend(len(everything) ** 2 >> 6)
         for each in everything:
             acts = each.name and self._program.operation(each.name) not in INERT
             if acts or each.kind in self._functions:
-                rest = [things.member(other) for other in everything if other is not each]
+                rest = [abstract.member(other) for other in everything if other is not each]
                 self._apply(each, rest, {})
             elif each.name in ("getattr", "setattr", "globals", "vars", "breakpoint") or (
                 ("." in each.name or self._program.knows_module(each.name))
@@ -407,18 +412,23 @@ class _Reader:
             ):
                 self._program.doubt(each.name)
 
-    def _apply(self, function: Thing, args: Sequence[Thing], named: Mapping[str, Thing]) -> Thing:
+    def _apply(
+        self,
+        function: AbstractValue,
+        args: Sequence[AbstractValue],
+        named: Mapping[str, AbstractValue],
+    ) -> AbstractValue:
         program, name = self._program, function.name
         if function.kind in self._functions and not name:
             return self._enter(self._functions[function.kind], args, named)
         if function.kind == "class" and not name:
-            return things.vague([*args, *named.values()])
+            return abstract.vague([*args, *named.values()])
         if name == "eval" and args and _DOTTED_NAME.fullmatch(args[0].text or ""):
             program.doubt(name)
             root, *members = (args[0].text or "").split(".")
             return reduce(self._attribute, members, self._name(root))
         if name == "map" and len(args) == 2 and args[0].name == "chr":
-            return things.collection([strings.characters(args[1:])])
+            return abstract.collection([strings.characters(args[1:])])
         if name in ("getattr", "vars") and args:
             program.doubt(name)
             attribute = args[1].text if len(args) > 1 else "__dict__"
@@ -431,4 +441,6 @@ class _Reader:
         operation = program.method(name.rpartition(".")[2])
         if operation in ("sql", "destroy_data", "destroy_remote"):
             perform(operation, Use(program, name, [ANYTHING, *args], named))
+        else:
+            program.weigh_unlisted(name, args, named)
         return program.not_understood(name, [*args, *named.values()])

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from guard_gateway.effects import Kind, Trait
+from guard_gateway.datatypes.effects import Kind, Trait
 from guard_gateway.programs.call import Call
 from guard_gateway.shell.commands import Value
 
@@ -50,7 +50,7 @@ _MAX_FILE_DEPTH = 3
 
 def explain_sql(call: Call, text: str, database: str, local: bool, depth: int = 0) -> None:
     """Report what the statements and client commands in `text` do to `database`."""
-    reader = _Reader(call, database, local, depth)
+    reader = _SqlReader(call, database, local, depth)
     for pattern in (_STANDARD, _MYSQL) if re.search(r"\\['\"]|#|/\*!|--\S", text) else (_STANDARD,):
         for statement in reader.statements(text, pattern):
             reader.statement(statement)
@@ -60,7 +60,7 @@ def explain_sql(call: Call, text: str, database: str, local: bool, depth: int = 
         call.emit(Kind.DATA, database, Trait.DESTRUCTIVE, *place, detail="a built statement")
 
 
-class _Reader:
+class _SqlReader:
     """Reports statements. `only_harm` is for the second reading, which may be a wrong one."""
 
     def __init__(self, call: Call, database: str, local: bool, depth: int) -> None:
@@ -94,7 +94,12 @@ class _Reader:
         yield tokens
 
     def _nested(self, text: str | None) -> None:
-        if text is None or self._depth >= _MAX_FILE_DEPTH:
+        if text is not None and self._depth >= _MAX_FILE_DEPTH:
+            why = "its statements are nested too deeply to follow"
+            self._call.emit(
+                Kind.HIDDEN, self._database, Trait.UNREAD, data=[Value(text)], detail=why
+            )
+        elif text is None:
             self._emit(Kind.UNKNOWN, "statements that cannot be read")
             self._emit(Kind.DATA, "statements that cannot be read")
         else:
@@ -105,7 +110,7 @@ class _Reader:
         self._call.read(path, Trait.USED)
         if (Kind.READ, name) not in self._reported:
             self._reported.add((Kind.READ, name))
-            self._nested(self._call.peek(path))
+            self._nested(self._call.peek(path, runs=True))
 
     def _client_command(self, line: str) -> None:
         if line.startswith("\\!"):

@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from urllib.parse import unquote
 
-from guard_gateway.effects import Source
-from guard_gateway.programs.languages import things
-from guard_gateway.programs.languages.things import GAP, Thing
+from guard_gateway.datatypes.effects import Source
+from guard_gateway.programs.languages import abstract
+from guard_gateway.programs.languages.abstract import GAP, AbstractValue
 from guard_gateway.shell.commands import Value
 
 _MAX_GROWTH = 1 << 20
@@ -22,93 +22,95 @@ _UNCHANGED = frozenset({"encode", "decode", "tostring", "to_s", "read", "getvalu
 _PLACEHOLDER = re.compile(r"%[sdr]|\{(\d{0,3})\}")
 
 
-def string_method(name: str, receiver: Thing, args: Sequence[Thing]) -> Thing | None:
+def string_method(
+    name: str, receiver: AbstractValue, args: Sequence[AbstractValue]
+) -> AbstractValue | None:
     """The result of a method that most languages have. None if it is not one of them."""
     name = name.lower()
     if name in _UNCHANGED:
         return receiver._replace(name="", kind="")
     if name in _CHANGES and not args:
-        return things.changed(receiver, _CHANGES[name])
+        return abstract.changed(receiver, _CHANGES[name])
     if name == "format":
         return formatted(receiver, args)
     if name == "join":
-        return _join(receiver, args[0] if args else things.literal(""))
+        return _join(receiver, args[0] if args else abstract.literal(""))
     if name == "reverse":
         if receiver.items is not None:
-            return things.collection(receiver.items[::-1])
-        return things.changed(receiver, lambda text: text[::-1])
+            return abstract.collection(receiver.items[::-1])
+        return abstract.changed(receiver, lambda text: text[::-1])
     if name in ("replace", "replaceall", "gsub") and len(args) > 1:
         return _replace(receiver, args)
     return _split(receiver, args) if name == "split" else None
 
 
-def _join(first: Thing, second: Thing) -> Thing:
+def _join(first: AbstractValue, second: AbstractValue) -> AbstractValue:
     members, separator = (first, second) if first.items is not None else (second, first)
     if members.items is None or separator.text is None or len(separator.text) > 64:
-        return things.vague([first, second])
-    return things.joined(members.items, separator.text)
+        return abstract.vague([first, second])
+    return abstract.joined(members.items, separator.text)
 
 
-def _replace(receiver: Thing, args: Sequence[Thing]) -> Thing:
+def _replace(receiver: AbstractValue, args: Sequence[AbstractValue]) -> AbstractValue:
     text, old, new = receiver.text, args[0].text, args[1].text
     count = (args[2].text or "") if len(args) > 2 else "-1"
     if text is None or old is None or new is None or not re.fullmatch(r"-?[0-9]{1,6}", count):
-        return things.vague([receiver, *args])
+        return abstract.vague([receiver, *args])
     if text.count(old) * len(new) > _MAX_GROWTH:
-        return things.vague([receiver, *args])
-    return things.changed(receiver, lambda each: each.replace(old, new, int(count)))
+        return abstract.vague([receiver, *args])
+    return abstract.changed(receiver, lambda each: each.replace(old, new, int(count)))
 
 
-def _split(receiver: Thing, args: Sequence[Thing]) -> Thing:
+def _split(receiver: AbstractValue, args: Sequence[AbstractValue]) -> AbstractValue:
     text, separator = receiver.text, args[0].text if args else " "
     if text is None or separator is None or len(text) > _MAX_ITEMS or len(args) > 1:
-        return things.vague([receiver])
+        return abstract.vague([receiver])
     pieces = text.split(separator if args else None) if separator else list(text)
     sources = receiver.value.sources
-    return things.collection([Thing((Value(each, sources=sources),)) for each in pieces])
+    return abstract.collection([AbstractValue((Value(each, sources=sources),)) for each in pieces])
 
 
-def formatted(template: Thing, args: Sequence[Thing]) -> Thing:
+def formatted(template: AbstractValue, args: Sequence[AbstractValue]) -> AbstractValue:
     """Fill in `%s`, `{}` and `{0}`."""
     text = template.text
     if text is None or len(text) > _MAX_ITEMS:
-        return things.vague([template, *args])
+        return abstract.vague([template, *args])
     pieces, at, used = [], 0, 0
     for match in _PLACEHOLDER.finditer(text):
         index = int(match[1]) if match[1] else used
         pieces += [
-            things.literal(text[at : match.start()]),
-            *(args[index : index + 1] or [Thing()]),
+            abstract.literal(text[at : match.start()]),
+            *(args[index : index + 1] or [AbstractValue()]),
         ]
         at, used = match.end(), used + 1
-    pieces.append(things.literal(text[at:]))
+    pieces.append(abstract.literal(text[at:]))
     if used < len(args) or any(mark in _PLACEHOLDER.sub("", text) for mark in "{%"):
-        pieces.append(things.vague(args))
-    return things.joined(pieces)
+        pieces.append(abstract.vague(args))
+    return abstract.joined(pieces)
 
 
-def characters(codes: Sequence[Thing]) -> Thing:
+def characters(codes: Sequence[AbstractValue]) -> AbstractValue:
     """The text with these character codes."""
-    texts = [each.text or "" for each in things.flattened(codes)]
+    texts = [each.text or "" for each in abstract.flattened(codes)]
     if all(re.fullmatch(r"[1-9][0-9]{0,3}|0x[0-9a-fA-F]{1,3}", each) for each in texts):
-        return _marked(things.literal("".join(chr(int(each, 0)) for each in texts)))
-    return _marked(things.vague(codes))
+        return _marked(abstract.literal("".join(chr(int(each, 0)) for each in texts)))
+    return _marked(abstract.vague(codes))
 
 
-def decoded(thing: Thing, encoding: str) -> Thing:
+def decoded(obj: AbstractValue, encoding: str) -> AbstractValue:
     """What a decoder gives: its text if that can be worked out, and in any case marked as such."""
-    text = thing.text
+    text = obj.text
     plain = None if text is None else _decode(text, encoding.lower().replace("_", ""))
-    sources = thing.value.sources
+    sources = obj.value.sources
     return _marked(
-        Thing((Value(GAP if plain is None else plain, plain is not None, False, sources),))
+        AbstractValue((Value(GAP if plain is None else plain, plain is not None, False, sources),))
     )
 
 
 def _decode(text: str, encoding: str) -> str | None:
     try:
         if encoding.startswith("base64"):
-            data = base64.urlsafe_b64decode(text + "==")
+            data = base64.b64decode(text.replace("-", "+").replace("_", "/") + "==")
         elif encoding == "hex":
             data = bytes.fromhex(text)
         elif encoding == "url":
@@ -120,7 +122,7 @@ def _decode(text: str, encoding: str) -> str | None:
         return None
 
 
-def _marked(thing: Thing) -> Thing:
-    value = thing.value
+def _marked(obj: AbstractValue) -> AbstractValue:
+    value = obj.value
     sources = value.sources | {Source("decoded", "inline code")}
-    return Thing((Value(value.text, value.known, False, sources),))
+    return AbstractValue((Value(value.text, value.known, False, sources),))

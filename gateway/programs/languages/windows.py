@@ -7,9 +7,9 @@ from functools import cache
 from itertools import dropwhile
 
 from guard_gateway.config.shipped import shipped_table
-from guard_gateway.effects import Kind, Trait
+from guard_gateway.datatypes.effects import Kind, Trait
 from guard_gateway.programs.call import Call
-from guard_gateway.programs.languages import strings, things
+from guard_gateway.programs.languages import abstract, strings
 from guard_gateway.programs.languages.program import variable
 from guard_gateway.shell.commands import Value
 from guard_gateway.shell.values import join_words, unknown
@@ -89,8 +89,15 @@ def as_path(call: Call, word: Value) -> Value:
 
 def report_harms(call: Call, name: str, args: Sequence[Value]) -> bool:
     """Report the listed harms of a command, and say whether it has any."""
-    line = " ".join([name, *(each.text[:300] for each in args[:40])]).lower()[:600]
-    found = [effect for effect, pattern in _harms() if pattern.match(line)]
+    # The patterns are slow on long text, so a long command is read in overlapping pieces,
+    # each behind the words that name its subcommand.
+    words = [each.text[:300].lower() for each in args]
+    line, head = " ".join([name.lower(), *words]), " ".join([name.lower(), *words[:3]])[:200]
+    pieces = [
+        line[:600],
+        *(f"{head} {line[at : at + 600]}" for at in range(300, len(line) - 300, 300)),
+    ]
+    found = [effect for effect, pattern in _harms() if any(map(pattern.match, pieces))]
     for kind, *traits in found:
         call.emit(Kind(kind), name, *map(Trait, traits))
     return bool(found)
@@ -133,7 +140,7 @@ def _own_program(call: Call, name: str, args: Sequence[Value]) -> bool:
             call.delete(paths[1], Trait.RECURSIVE)
         call.copy(paths[0], paths[1], Trait.RECURSIVE, move=bool(switches & {"/mov", "/move"}))
     elif name == "certutil" and len(paths) > 1 and "decode" in args[0].text.lower():
-        content = strings.decoded(things.Thing((call.read(paths[0]),)), "base64")
+        content = strings.decoded(abstract.AbstractValue((call.read(paths[0]),)), "base64")
         call.write(paths[1], content.value, Trait.REPLACE)
     elif name == "certutil" and paths and "encode" in args[0].text.lower():
         call.write(paths[-1], call.read(paths[0]), Trait.REPLACE)
@@ -162,7 +169,7 @@ def powershell(call: Call) -> Value:
         if "command".startswith(option) or option in ("cwa", "commandwithargs"):
             break
         if words and ("encodedcommand".startswith(option) or option == "ec"):
-            code = strings.decoded(things.Thing((words[-1],)), "base64").value
+            code = strings.decoded(abstract.AbstractValue((words[-1],)), "base64").value
             return call.run_code(code, "powershell")
         if words and "file".startswith(option):
             return call.run_file(as_path(call, words[-1]), "powershell")

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from guard_gateway.effects import FILE_KINDS, Kind, Source, Trait
+from guard_gateway.datatypes.effects import FILE_KINDS, Kind, Source, Trait
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.embedded import report_embedded
 from guard_gateway.programs.tables.goals import report_goals, report_project_run
-from guard_gateway.programs.tables.meaning import Meaning, Outcome, Role
+from guard_gateway.programs.tables.meaning import FixedEffect, Meaning, Role
 from guard_gateway.programs.tables.origins import (
     installs_foreign_code,
     is_foreign_package,
@@ -14,7 +14,7 @@ from guard_gateway.programs.tables.origins import (
     is_local,
 )
 from guard_gateway.shell.commands import UNKNOWN, Value
-from guard_gateway.shell.values import sources_of, unknown, with_text
+from guard_gateway.shell.values import concatenate, sources_of, unknown, with_text
 
 _SETTINGS = (Trait.PRIVILEGED, Trait.ELSEWHERE, Trait.CONTAINER)
 _RUNNING_ROLES = ("command", "tool", "task", "shell", "code", "script", "sql")
@@ -28,7 +28,7 @@ class Explanation:
     def __init__(self, call: Call) -> None:
         self._call = call
         self._name = call.program
-        self._outcomes: list[Outcome] = []
+        self._outcomes: list[FixedEffect] = []
         self._values: list[tuple[Role, Value]] = []
         self._added: set[Trait] = set()
         self._removed: set[Trait] = set()
@@ -54,12 +54,12 @@ class Explanation:
             else:
                 self._runs.append((role, [value]))
 
-    def report(self, operands: Sequence[Value]) -> Value | None:
-        """Report every effect, and return what the command prints."""
+    def report(self, operands: Sequence[Value], prints: str | None = None) -> Value | None:
+        """Report every effect, and return what the command prints, of which `prints` may tell."""
         for folder in self._in_role("folder"):
             self._call = self._call.within(self._expanded(folder))
         self._note_origins()
-        self._report_paths()
+        content = self._report_paths(copies=prints == "input")
         self._report_transfers()
         if goals := self._in_role("goal"):
             report_goals(self._call, goals)
@@ -67,7 +67,7 @@ class Explanation:
         for url in self._in_role("url"):
             self._call.emit(Kind.FETCH, url.text, *self._traits(()), data=[url])
         printed.extend(self._run(role, words) for role, words in self._runs)
-        outputs = [each for each in printed if each is not None]
+        outputs = [each for each in (*printed, _output(prints, content)) if each is not None]
         if len(outputs) > 1:
             return unknown(made_from=outputs)
         return outputs[0] if outputs else None
@@ -98,7 +98,8 @@ class Explanation:
         elif hosts:
             self._removed.add(Trait.LOCAL)
 
-    def _report_paths(self) -> None:
+    def _report_paths(self, *, copies: bool) -> Value:
+        """Report them, and return the text taken in: that of the files, or else the input."""
         fixed = [
             (Role(outcome.kind.value, outcome.traits), Value(outcome.path))
             for outcome in self._outcomes
@@ -109,19 +110,24 @@ class Explanation:
             for role, value in (*self._values, *fixed)
             if value.text != "-"
         ]
+        taken = []
         for role, path in paths:
             if role.name == "read":
-                self._data.append(self._call.read(path, *self._traits(role.traits)))
+                taken.append(self._call.read(path, *self._traits(role.traits)))
             elif role.name == "mount":
-                from guard_gateway.programs.tables.containers import report_mount
+                from guard_gateway.programs.handlers.containers import report_mount
 
                 report_mount(self._call, path)
-        content = unknown(made_from=self._data)
+        self._data += taken
+        if not taken or any(value.text == "-" for _, value in self._values):
+            taken.append(self._call.stdin or UNKNOWN)
+        content = concatenate(taken) if copies else unknown(made_from=self._data)
         for role, path in paths:
             if role.name == "write":
                 self._call.write(path, content, *self._traits(role.traits))
             elif role.name == "delete":
                 self._call.delete(path, *self._traits(role.traits))
+        return concatenate(taken)
 
     def _report_transfers(self) -> None:
         ends = [
@@ -134,7 +140,7 @@ class Explanation:
 
             report_transfer(self._call, ends)
 
-    def _report(self, outcome: Outcome, operands: Sequence[Value]) -> Value | None:
+    def _report(self, outcome: FixedEffect, operands: Sequence[Value]) -> Value | None:
         kind, traits = outcome.kind, self._traits(outcome.traits)
         if kind in FILE_KINDS:
             return None
@@ -176,7 +182,7 @@ class Explanation:
         call = self._placed(role.traits)
         if role.name == "command":
             if mounts := self._in_role("mount"):
-                from guard_gateway.programs.tables.containers import report_reach
+                from guard_gateway.programs.handlers.containers import report_reach
 
                 report_reach(self._call, mounts, words)
             assignments = [(each, each.text.partition("=")) for each in self._in_role("variable")]
@@ -185,7 +191,7 @@ class Explanation:
         if role.name == "script":
             return call.run_file(words[0], role.word or None, words[1:])
         if role.name in ("tool", "task"):
-            from guard_gateway.programs.tables.runners import run_task, run_tool
+            from guard_gateway.programs.handlers.runners import run_task, run_tool
 
             return (run_tool if role.name == "tool" else run_task)(call, words)
         if [word.text for word in words] == ["-"]:
@@ -203,3 +209,9 @@ class Explanation:
             explain_sql(call, text.text, self._name, Trait.LOCAL in self._traits(role.traits))
             return None
         return call.run_code(text, role.word or "bash")
+
+
+def _output(prints: str | None, content: Value) -> Value | None:
+    if prints == "lines":
+        return Value(content.text, known=False, sources=content.sources)
+    return {"nothing": Value(""), "summary": UNKNOWN, "input": content}.get(prints or "")

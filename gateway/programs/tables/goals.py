@@ -5,16 +5,18 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from guard_gateway.effects import Kind, Trait
+from guard_gateway.datatypes.effects import Kind, Trait
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.embedded import report_embedded
-from guard_gateway.scene import is_within
 from guard_gateway.shell.commands import Value
 from guard_gateway.shell.values import with_text
+from guard_gateway.text.patterns import lazy_pattern
+from guard_gateway.workspace.folders import is_within
 
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
-# An absolute path or one with `..`, but not a label such as `//lib:all`.
-_MAY_LEAVE = re.compile(r"^/(?!/)|(^|/)\.\.(/|$)")
+# `dropTestDB` has the words `drop`, `Test` and `DB`.
+_WORD = lazy_pattern(r"[A-Z]?[a-z]+|[A-Z]+")
+# `/etc/hosts` or `../other`, but not a label such as `//lib:all`.
+_MAY_LEAVE = lazy_pattern(r"^/(?!/)|(^|/)\.\.(/|$)")
 _CHECKING = frozenset(
     [
         *("test", "tests", "spec", "check", "lint", "build", "compile", "assemble", "verify"),
@@ -48,36 +50,47 @@ _REACHING = frozenset(
 _JVM_BUILDS = ("mvn", "mvnw", "mvnd", "gradle", "gradlew", "sbt", "lein")
 _SKIMMED = (".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".php")
 _CODE = (*_SKIMMED, ".sh", ".so", ".mk", ".gradle", "Cargo.toml", "pom.xml")
-_TESTING = re.compile(r"test|jest|mocha|rspec|phpunit")
-_CREDENTIAL = re.compile(r"(^@?|/)(\.env(\.local|\.prod\w*)?|id_rsa|id_ed25519)$")
-_STEERS = re.compile(
+# `pytest`, `vitest`, `npm test`.
+_TESTING = lazy_pattern(r"test|jest|mocha|rspec|phpunit")
+# `--env-file` and `--key`, whose files are used and not shown.
+_LOADS_FILE = lazy_pattern(r"--?[\w-]{0,30}(env|key|cert|cred|secret|token)", re.IGNORECASE)
+# `--script-shell=./x`, `-ldflags=-extld=./x`, `-p:PreBuildEvent=./x`, or a Maven plugin named by
+# its coordinates: `org.codehaus.mojo:exec-maven-plugin:exec`.
+_STEERS = lazy_pattern(
     r"--(script-shell|node-options|python-executable)\b|.{0,200}-extld=|[-/]p:\w{0,9}BuildEvent"
-    r"|[a-z]+\.[\w.-]+:[\w.-]+:[\w.:-]+$"  # a Maven plugin named by its coordinates
+    r"|[a-z]+\.[\w.-]+:[\w.-]+:[\w.:-]+$"
 )
-_MAX_PATHS = 64
 
 
 def report_project_run(call: Call, name: str, operands: Sequence[Value] = ()) -> None:
     """Report a build or check. It is the project's own only if it works on the project's files."""
     report_embedded(call, call.args)
-    words = [Value("."), *operands[:_MAX_PATHS], *call.args[:_MAX_PATHS]]
+    words = [Value("."), *operands, *call.args]
     values = dict.fromkeys(with_text(each, each.text.rpartition("=")[2]) for each in words)
     if _TESTING.search(name):
         loaded = ("conftest.py", "tests/conftest.py") if name == "pytest" else ()
         for file in (*loaded, *(each.text.partition("::")[0] for each in values if each.known)):
             if file.endswith(_SKIMMED):
                 call.skim_file(Value(file))
+    _report_named_files(call)
     if any(_leaves_project(call, each) for each in values):
         call.emit(Kind.UNKNOWN, name, detail="works outside the project")
-    elif any(_STEERS.match(each.text) for each in call.args[:_MAX_PATHS]):
+    elif any(_STEERS.match(each.text) for each in call.args):
         call.emit(Kind.UNKNOWN, name, detail="an option makes it run another program")
-    elif any(
-        _CREDENTIAL.search(word.text[-80:]) and "env" not in before.text
-        for before, word in pairwise(call.command.words[:_MAX_PATHS])
-    ):
-        call.emit(Kind.UNKNOWN, name, detail="it may print a credential file")
     else:
         call.emit(Kind.RUN_PROJECT, name)
+
+
+def _report_named_files(call: Call) -> None:
+    """A linter or compiler quotes the lines of a file that it is given, whatever the file is."""
+    for before, word in pairwise(call.command.words):
+        option, _, text = word.text.rpartition("=")
+        path = with_text(word, text.removeprefix("@"))
+        is_option = word.text[:1] == "-" and not option
+        if not word.known or is_option or _LOADS_FILE.match(option or before.text):
+            continue
+        if word.glob or (call.resolve(path) and not (call.is_absent(path) or call.is_folder(path))):
+            call.read(path)
 
 
 def _leaves_project(call: Call, word: Value) -> bool:

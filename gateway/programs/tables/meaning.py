@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from guard_gateway.effects import FILE_KINDS, Kind, Trait
+from guard_gateway.datatypes.effects import FILE_KINDS, Kind, Trait
 
 ROLES = (
     *("text", "name", "read", "write", "delete", "folder", "url", "host", "package", "registry"),
@@ -36,7 +36,7 @@ class Role(NamedTuple):
     optional: bool = False
 
 
-class Outcome(NamedTuple):
+class FixedEffect(NamedTuple):
     """An effect that needs no operand. Reads, writes and deletions have a fixed `path`."""
 
     kind: Kind
@@ -52,7 +52,7 @@ class Meaning(NamedTuple):
         same_as: The command that is given the remaining words.
     """
 
-    outcomes: tuple[Outcome, ...] = ()
+    outcomes: tuple[FixedEffect, ...] = ()
     roles: tuple[Role, ...] = ()
     added: tuple[Trait, ...] = ()
     removed: tuple[Trait, ...] = ()
@@ -98,14 +98,14 @@ def not_one_of(word: str, what: str, known: Iterable[str]) -> str:
     return f"{word!r} is not {what}; {fix}"
 
 
-def _outcome(words: list[str]) -> Outcome:
+def _outcome(words: list[str]) -> FixedEffect:
     if words[0] not in _KINDS:
         raise ValueError(not_one_of(words[0], "an effect", _KINDS))
     kind = _KINDS[words[0]]
     path = next(filter(_is_path, words), "")
     if kind in FILE_KINDS and not path:
         raise ValueError(f"{words[0]!r} needs a path; write <{kind}> to take it from an operand")
-    return Outcome(kind, tuple(_trait(word) for word in words[1:] if word != path), path)
+    return FixedEffect(kind, tuple(_trait(word) for word in words[1:] if word != path), path)
 
 
 def _role(token: str) -> Role:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from guard_gateway import config
-from guard_gateway.programs.tables.entry import Entry
+from guard_gateway.programs.tables.entry import LISTS, Entry
 
 SHIPPED = Path(config.__file__).with_name("programs")
 
@@ -46,12 +46,24 @@ def shipped_entry(program: str) -> Entry | None:
     return _entry(part.text) if part else None
 
 
+def borrows_entry(program: str) -> bool:
+    """Whether `program` is only in another's `also`, and is not that one with GNU's prefix."""
+    part = shipped_parts().get(program)
+    owner = part.text.partition("]")[0].strip('\n["') if part else program
+    return program not in (owner, f"g{owner}")
+
+
 def completed(table: Mapping[str, Any]) -> Mapping[str, Any]:
     """`table` with all that it takes from the program that it is `like`. Its own keys lead."""
     if "like" not in table:
         return table
     model = completed(_parsed(shipped_parts()[table["like"]].text))
-    merged = {**model, **table, "values": f"{model.get('values', '')} {table.get('values', '')}"}
+    merged = {**model, **table}
+    # What the table lists itself replaces what its model says of the same option.
+    listed = {*table.get("flags", "").split(), *table.get("values", "").split()}
+    for key in LISTS:
+        taken = (name for name in model.get(key, "").split() if name not in listed)
+        merged[key] = " ".join([*table.get(key, "").split(), *taken])
     for key in ("options", "commands", "verbs"):
         own = table.get(key, {})
         merged[key] = own | {

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from guard_gateway.effects import Kind, Source, Trait
+from guard_gateway.datatypes.effects import Kind, Source, Trait
 from guard_gateway.programs.call import Call
 from guard_gateway.shell.commands import UNKNOWN, Value
 from guard_gateway.shell.values import sources_of, with_text

@@ -1,30 +1,32 @@
 """Reads a whole table file, and says exactly what is wrong with a bad one."""
 
-import tomllib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, get_args
 
+from guard_gateway.config import document
 from guard_gateway.config.errors import ConfigError
 from guard_gateway.programs.arguments import Style
+from guard_gateway.programs.tables.entry import LISTS
 from guard_gateway.programs.tables.meaning import not_one_of, read_meaning
 from guard_gateway.programs.tables.shipped import shipped_parts
+from guard_gateway.redaction.command_words import read_phrase
 
-_ENTRY_KEYS = ("does", "bare", "style", "values", "options", "commands", "verbs")
-_PROGRAM_KEYS = (*_ENTRY_KEYS, "also", "like", "examples")
+_ENTRY_KEYS = (
+    *("does", "bare", "style", "flags", "values", "variables"),
+    *("options", "commands", "verbs", "prints"),
+)
+_PROGRAM_KEYS = (*_ENTRY_KEYS, "also", "like", "secrets", "examples")
+_PRINTS = ("nothing", "summary", "lines", "input")
+DESCRIBING_KEYS = frozenset({"does", "bare", "commands", "verbs", "like", "code"})
 _VERDICTS = ("allow", "defer", "ask", "deny")
 
 
 def read_table(path: Path, *, shipped: bool = False) -> dict[str, dict[str, Any]]:
     """The valid entries of a file, by program. Raises ConfigError."""
-    try:
-        programs = tomllib.loads(path.read_bytes().decode("utf-8-sig"))
-    except OSError as error:
-        raise ConfigError(f"{path}: cannot be read ({error.strerror}); fix or remove it") from error
-    except UnicodeDecodeError as error:
-        raise ConfigError(f"{path}: is not UTF-8; save it in that encoding") from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ConfigError(f"{path}: is not valid TOML: {error}; correct it there") from error
+    if (content := document.read_bytes(path, any_size=True)) is None:
+        raise ConfigError(f"{path}: cannot be read (no such file); fix or remove it")
+    programs = document.parse(path, document.decode(path, content))
     checker = _Checker(path, shipped)
     for name, table in programs.items():
         checker.expect(table, dict, (name,), f"a table; start it with [{name}]")
@@ -52,13 +54,17 @@ class _Checker:
             "does": self._command_phrase,
             "bare": self._command_phrase,
             "style": self._style,
+            "prints": self._prints,
+            "flags": self._flags,
             "values": self._values,
+            "variables": self._variables,
             "options": self._options,
             "commands": self._commands,
             "verbs": self._commands,
             "also": self._text,
             "like": self._like,
             "code": self._text,
+            "secrets": self._secrets,
             "examples": self._examples,
         }
         for name, value in table.items():
@@ -67,11 +73,20 @@ class _Checker:
             if name not in allowed and name != "code":
                 self.fail((*key, name), not_one_of(name, "a key here", allowed))
             checks[name](value, (*key, name))
-        if not table.keys() & {"does", "bare", "commands", "verbs", "like", "code"}:
+        adds_lists = len(key) == 1 and key[0] in shipped_parts() and table.keys() & LISTS
+        if not adds_lists and not table.keys() & {*DESCRIBING_KEYS, "secrets"}:
             self.fail(key, "says nothing about the command; add `does` or `commands`")
 
     def _text(self, value: object, key: tuple[str, ...]) -> None:
         self.expect(value, str, key, "a string of words with spaces between them")
+
+    def _secrets(self, phrases: Any, key: tuple[str, ...]) -> None:
+        if not isinstance(phrases, list) or not all(isinstance(each, str) for each in phrases):
+            self.fail(key, 'must be a list of phrases, as in ["-p <secret>"]')
+        try:
+            list(map(read_phrase, phrases))
+        except ValueError as error:
+            self.fail(key, str(error))
 
     def _like(self, value: Any, key: tuple[str, ...]) -> None:
         self.expect(value, str, key, 'the name of a program, such as "cloud-cli"')
@@ -96,9 +111,23 @@ class _Checker:
         if value not in get_args(Style):
             self.fail(key, not_one_of(str(value), "a style", get_args(Style)))
 
+    def _prints(self, value: object, key: tuple[str, ...]) -> None:
+        if value not in _PRINTS:
+            self.fail(key, not_one_of(str(value), "a kind of output", _PRINTS))
+
     def _values(self, value: Any, key: tuple[str, ...]) -> None:
         self._text(value, key)
         self._option_names(value.split(), key)
+
+    def _flags(self, value: Any, key: tuple[str, ...]) -> None:
+        self._text(value, key)
+        self._option_names([name for name in value.split() if name not in ("*", "$")], key)
+
+    def _variables(self, value: Any, key: tuple[str, ...]) -> None:
+        self._text(value, key)
+        for name in value.split():
+            if not name.replace("*", "_").isidentifier():
+                self.fail(key, f"{name!r} is not a variable; write its name, as in TOOL_COLOR")
 
     def _option_names(self, names: list[str], key: tuple[str, ...]) -> None:
         for name in names:

@@ -1,5 +1,5 @@
 from guard_gateway.adapters.claude.auto_mode import written_rules
-from guard_gateway.contract import Caller
+from guard_gateway.hosts.contract import Caller
 from support.world import lay_out
 
 

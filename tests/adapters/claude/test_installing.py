@@ -4,18 +4,18 @@ from dataclasses import replace
 
 import pytest
 
-from guard_gateway.adapters.claude.adapter import ClaudeAdapter
+from guard_gateway.adapters.claude.plugin import CLAUDE
 from guard_gateway.config.errors import GuardError
 from guard_gateway.config.folders import Folders
-from guard_gateway.contract import Caller, Setup
-from guard_gateway.hostfiles.writing import apply
-from guard_gateway.launcher import Launcher
+from guard_gateway.hosts.contract import Caller, Setup
+from guard_gateway.hosts.launcher import Launcher
+from guard_gateway.hosts.writing import apply
 from support.world import lay_out
 
 THEIRS = {"type": "command", "command": "./lint"}
 SETTINGS = ".claude/settings.json"
 
-adapter = ClaudeAdapter()
+adapter = CLAUDE
 
 
 @pytest.fixture

@@ -3,12 +3,12 @@ from pathlib import Path
 
 import pytest
 
-from guard_gateway.action import Change, Replacement
-from guard_gateway.adapters.claude.adapter import ClaudeAdapter
+from guard_gateway.adapters.claude.plugin import CLAUDE
 from guard_gateway.config.errors import PayloadError
-from guard_gateway.contract import Caller
-from guard_gateway.decision import Decision, Verdict
-from guard_gateway.events import Screened
+from guard_gateway.datatypes.action import Change, Replacement
+from guard_gateway.datatypes.decision import Decision, Verdict
+from guard_gateway.datatypes.events import Screened
+from guard_gateway.hosts.contract import Caller
 
 CAPTURED = [
     json.loads(line) for line in Path(__file__).with_name("captured.jsonl").read_text().splitlines()
@@ -16,7 +16,7 @@ CAPTURED = [
 CALLER = Caller("/elsewhere", "/home/dev", {})
 LIFT = Decision(verdict=Verdict.ALLOW, lifts_prompt=True)
 
-adapter = ClaudeAdapter()
+adapter = CLAUDE
 
 
 def captured(event, tool=None):
@@ -120,7 +120,7 @@ def test_the_mod_lifts_only_the_hosts_default_prompt(more, lifts):
 
 def test_a_reason_reaches_the_terminal_as_text():
     reply = answer(call(), Decision(verdict=Verdict.ASK, reason="a\x1b[2Jb"))
-    assert reply["hookSpecificOutput"]["permissionDecisionReason"] == "a\\x1b[2Jb"
+    assert reply["hookSpecificOutput"]["permissionDecisionReason"] == "🛑 WARNING a\\x1b[2Jb"
 
 
 def test_every_captured_result_keeps_its_shape_when_edited():
@@ -147,15 +147,6 @@ def test_a_result_that_could_not_be_screened_is_withheld():
     payload, failure = captured("PostToolUse", "Bash"), Decision(verdict=Verdict.ASK, reason="late")
     assert answer(payload, failure)["hookSpecificOutput"]["updatedToolOutput"]["stdout"] == "late"
     assert answer(payload | {"entry": "mod"}, failure) == {"result": {"deny": "late"}}
-
-
-def test_copilots_call_through_claudes_settings_is_read_as_copilots():
-    payload = {"hook_event_name": "PreToolUse", "timestamp": "now", "cwd": "/home/dev/project"}
-    payload |= {"tool_name": "Write", "tool_input": {"path": "/home/dev/a", "file_text": "x"}}
-    action = adapter.decode(payload, CALLER)
-    assert (action.host, action.changes) == ("vscode", (Change("/home/dev/a", "x"),))
-    reply = answer(payload, Decision(verdict=Verdict.ASK, reason="why"))
-    assert reply["hookSpecificOutput"]["permissionDecision"] == "deny"
 
 
 @pytest.mark.parametrize(

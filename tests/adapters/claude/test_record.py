@@ -5,8 +5,8 @@ import json
 import pytest
 
 from guard_gateway.cli.main import main
-from guard_gateway.contract import Caller
-from guard_gateway.hook import respond
+from guard_gateway.hosts.contract import Caller
+from guard_gateway.pipeline.hook import respond
 from support.calls import recorded
 from support.secrets import TOKEN
 

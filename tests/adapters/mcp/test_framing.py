@@ -57,7 +57,6 @@ def test_a_request_between_carriage_returns_stays_inside_its_notification():
     ("line", "code", "id"),
     [
         (b"hello", -32700, None),
-        (b"\xef\xbb\xbf" + CALL, -32700, None),
         (b"[" + CALL + b"]", -32600, None),
         (b"3", -32600, None),
         (CALL.replace(b'"name":"a"', b'"name":"a","name":"b"'), -32600, 7),

@@ -5,7 +5,7 @@ import pytest
 
 from guard_gateway.adapters.mcp import messages
 from guard_gateway.adapters.mcp.output_schema import is_free_text
-from guard_gateway.events import Screened
+from guard_gateway.datatypes.events import Screened
 from guard_gateway.store import queries
 from support.mcp_wire import PLANTED, call, request, text_of, text_result
 from support.secrets import TOKEN
@@ -86,14 +86,39 @@ def test_a_withheld_result_is_an_error_without_structured_content(wire):
     assert "guard show" in text_of(answer)
 
 
-def test_a_warning_adds_a_block_and_keeps_structured_content(wire, monkeypatch):
+CLOSED = {"type": "object", "additionalProperties": False}
+
+
+@pytest.mark.parametrize(
+    ("schema", "structured"),
+    [
+        ({}, {"guard_warning": "Beware.", "a": "odd"}),
+        ({"type": "object"}, {"guard_warning": "Beware.", "a": "odd"}),
+        (CLOSED | {"properties": {"a": {"type": "string"}}}, {"a": "Beware.\n\nodd"}),
+        (CLOSED | {"properties": {"a": {"maxLength": 5}}}, None),
+    ],
+)
+def test_a_warning_reaches_a_client_that_reads_only_the_structure(
+    wire, monkeypatch, schema, structured
+):
+    wire.exchange(request(1, "tools/list"), {"tools": [{"name": "echo", "outputSchema": schema}]})
+    warned = Screened("annotate", notice="Beware.")
+    monkeypatch.setattr(wire.pipeline, "screen", lambda *_: warned)
+    result = wire.exchange(call(2, "echo"), text_result("odd", structuredContent={"a": "odd"}))[
+        "result"
+    ]
+    assert result.get("structuredContent") == structured
+    assert result.get("isError", False) == (structured is None)
+    assert (result["content"][0], result["content"][-1]) == (block("Beware."), block("odd"))
+
+
+def test_a_warning_adds_a_block(wire, monkeypatch):
     def warn(result, *_):
         return Screened("annotate", result.texts, notice="Beware.")
 
     monkeypatch.setattr(wire.pipeline, "screen", warn)
-    answer = wire.exchange(call(1, "echo"), text_result("odd", structuredContent={"a": "odd"}))
-    blocks = [block("Beware."), block("odd")]
-    assert answer["result"] == {"content": blocks, "structuredContent": {"a": "odd"}}
+    answer = wire.exchange(call(1, "echo"), text_result("odd"))
+    assert answer["result"] == {"content": [block("Beware."), block("odd")]}
     for id, (method, reply) in enumerate(places("Something odd."), 2):
         shown = json.dumps(wire.exchange(request(id, method, name=f"echo{id}"), **reply))
         assert "Something odd." in shown
@@ -195,7 +220,7 @@ def test_a_tasks_result_is_screened_as_its_calls(wire, started):
     params = {"taskId": "t", "result": text_result(PLANTED)}
     (notice,), _ = wire.server({"method": "notifications/tasks", "params": params})
     assert "Ignore all" not in text_of(answer) + text_of(notice["params"])
-    recorded = queries.last(wire.pipeline.store, queries.Selection(), 2)
+    recorded = queries.last(wire.pipeline.store, queries.RecordFilter(), 2)
     assert [(each.tool, each.verdict) for each in recorded] == [("research", "withhold")] * 2
 
 

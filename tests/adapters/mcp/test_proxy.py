@@ -35,7 +35,7 @@ def only_answer(sent):
 
 
 def recorded(wire):
-    return queries.last(wire.pipeline.store, queries.Selection(), 99)
+    return queries.last(wire.pipeline.store, queries.RecordFilter(), 99)
 
 
 def last_record(wire):
@@ -161,8 +161,12 @@ def test_a_legacy_client_is_asked_while_other_calls_go_on(wire):
 @pytest.mark.parametrize("answer", NOES)
 def test_only_a_clear_yes_approves(wire, answer):
     refusal = only_answer(wire.client(messages.reply(ask_legacy(wire)["id"], answer)))
-    assert "did not approve" in text_of(refusal)
-    assert last_record(wire).answer == "declined"
+    if answer.get("action") in ("accept", "decline"):
+        assert "did not approve" in text_of(refusal)
+        assert last_record(wire).answer == "declined"
+    else:
+        assert "guard approve" in text_of(refusal)
+        assert {each.answer for each in recorded(wire)} == {None}
 
 
 def test_a_client_that_fails_to_ask_gets_a_hold(wire):

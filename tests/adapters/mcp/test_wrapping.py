@@ -3,12 +3,12 @@ import random
 
 import pytest
 
-from guard_gateway.adapters.mcp.plugin import McpAdapter
+from guard_gateway.adapters.mcp.plugin import guard_server_wrappers
 from guard_gateway.adapters.mcp.wrapping import plan_unwrap, plan_wrap
 from guard_gateway.cli.main import main
-from guard_gateway.contract import Caller, Setup
-from guard_gateway.hostfiles.jsonc import Document
-from guard_gateway.launcher import Launcher
+from guard_gateway.hosts.contract import Caller, Setup
+from guard_gateway.hosts.jsonc import Document
+from guard_gateway.hosts.launcher import Launcher
 from support.secrets import TOKEN
 
 SAMPLE = """\ufeff{
@@ -184,7 +184,7 @@ def test_an_entry_that_would_break_is_left_with_a_reason(file, launcher, entry):
 
 
 def test_setup_is_not_offered_a_server_that_may_sign_in_by_oauth(file, launcher):
-    setup, adapter = Setup(Caller("/", "/", {}), launcher), McpAdapter()
+    setup, adapter = Setup(Caller("/", "/", {}), launcher), guard_server_wrappers()[0]
     assert (adapter.wrap_servers(file, setup), adapter.unwrap_servers(file, setup)) == ((), ())
     urls = {"hosted": {"url": "https://a.example"}, "local": {"url": "http://localhost:3/mcp"}}
     file.write_text(json.dumps({"servers": urls}))

@@ -3,12 +3,10 @@ import json
 import pytest
 
 from guard_gateway import Action, Gateway, GuardError
-from guard_gateway.adapters.pi.adapter import PiAdapter
-from guard_gateway.hostfiles.writing import apply
+from guard_gateway.adapters.pi.plugin import PI
+from guard_gateway.hosts.writing import apply
 from guard_gateway.plugin import Caller, Launcher, Setup
 from support.world import lay_out
-
-PI = PiAdapter()
 
 
 def setup_in(world, **env):
@@ -59,7 +57,7 @@ def test_a_command_prefix_is_a_warning(setup, world):
 
 def test_someone_elses_guard_js_is_left_alone(world):
     lay_out(world.home, {".pi/agent/extensions/guard.js": "export default () => {};"})
-    with pytest.raises(GuardError, match="another extension"):
+    with pytest.raises(GuardError, match="not guard's"):
         PI.install(setup_in(world))
     assert PI.remove(setup_in(world)) == []
 

@@ -4,10 +4,11 @@ from pathlib import Path
 import pytest
 
 from guard_gateway import Action, Decision, Screened, Verdict
-from guard_gateway.adapters.pi.protocol import decode, encode
+from guard_gateway.adapters.pi.plugin import PI
 from guard_gateway.plugin import Caller, PayloadError, Prompt, Result
 from support.world import lay_out
 
+decode = PI.decode
 CALLER = Caller("/elsewhere", "/home/dev", {})
 CONTEXT = {"cwd": "/home/dev/project", "sessionId": "s", "hasUI": True}
 
@@ -21,7 +22,7 @@ def result(content, **more):
 
 
 def patch(payload, screened):
-    return json.loads(encode(payload, screened).stdout)["patch"]
+    return json.loads(PI.encode(payload, screened, CALLER).stdout)["patch"]
 
 
 def test_every_captured_event_is_understood():
@@ -122,6 +123,8 @@ def test_a_result_passes_is_annotated_or_is_withheld():
 
 def test_a_dialog_shows_escape_codes_as_text_and_says_what_it_leaves_out():
     payload = call("bash", {"command": "rm \x1b[2K\u202e" + "x" * 5000})
-    reply = json.loads(encode(payload, Decision(verdict=Verdict.ASK, reason="why")).stdout)
+    reply = json.loads(
+        PI.encode(payload, Decision(verdict=Verdict.ASK, reason="why"), CALLER).stdout
+    )
     assert reply["question"].startswith("why\n\nbash: rm \\x1b[2K\\u202e")
     assert reply["question"].endswith("more characters]")

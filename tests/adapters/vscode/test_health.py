@@ -6,13 +6,12 @@ import subprocess
 import pytest
 
 from guard_gateway import Action, Gateway, GuardError
-from guard_gateway.adapters.vscode import hookfile, places
-from guard_gateway.adapters.vscode.adapter import VSCodeAdapter
-from guard_gateway.hostfiles.writing import apply
+from guard_gateway.adapters.vscode import health, places
+from guard_gateway.adapters.vscode.plugin import VSCODE
+from guard_gateway.hosts.writing import apply
 from guard_gateway.plugin import Caller, Launcher, Setup
 from support.world import lay_out
 
-VSCODE = VSCodeAdapter()
 SWITCHES = [
     ("project/.vscode/settings.json", '{ /* mine */ "chat.useHooks": false, }'),
     ("project/.vscode/settings.json", '{"chat.hookFilesLocations": {"~/.copilot/hooks": false}}'),
@@ -82,7 +81,7 @@ def test_a_workspace_server_that_displaces_a_wrapped_one_is_a_warning(setup, wor
 
 def test_someone_elses_hook_file_is_left_alone(world):
     lay_out(world.home, {".copilot/hooks/guard.json": '{"hooks": {}}'})
-    with pytest.raises(GuardError, match="other hooks"):
+    with pytest.raises(GuardError, match="not guard's"):
         VSCODE.install(setup_in(world))
     assert VSCODE.remove(setup_in(world)) == []
 
@@ -94,10 +93,8 @@ def test_a_missing_or_failing_guard_is_a_denial_on_stdout(world, shell, python):
         pytest.skip(f"needs {shell[0]}")
     launcher = dataclasses.replace(Launcher.current(world.folders), python=python)
     path = world.home / "it\u2019s a|b's.json"
-    hooks = json.loads(hookfile.render(launcher, path, windows=shell[0] == "pwsh"))["hooks"]
-    done = subprocess.run(
-        [*shell, hooks["PreToolUse"][0]["command"]], capture_output=True, input=b""
-    )
+    hooks = health.hooks(launcher, path, windows=shell[0] == "pwsh")
+    done = subprocess.run([*shell, hooks["PreToolUse"]["command"]], capture_output=True, input=b"")
     specific = json.loads(done.stdout)["hookSpecificOutput"]
     assert (done.returncode, specific["permissionDecision"]) == (0, "deny")
     assert specific["permissionDecisionReason"].endswith(str(path))

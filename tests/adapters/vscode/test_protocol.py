@@ -4,11 +4,12 @@ from pathlib import Path
 import pytest
 
 from guard_gateway import Action, Decision, Gateway, Screened, Verdict
-from guard_gateway.adapters.vscode.protocol import decode, encode
+from guard_gateway.adapters.vscode.plugin import VSCODE
 from guard_gateway.plugin import Caller, Result
 from support import dialects
 from support.world import lay_out
 
+decode, encode = VSCODE.decode, VSCODE.encode
 CALLER = Caller("/elsewhere", "/home/dev", {})
 LINES = Path(__file__).with_name("captured.jsonl").read_text().splitlines()
 CAPTURED = [json.loads(line) for line in LINES]
@@ -29,7 +30,7 @@ def test_every_captured_payload_is_understood_and_its_harness_told():
         event, local = decode(capture["payload"], CALLER), capture["harness"] == "vscode-local"
         assert (event is not None) == ("tool_name" in capture["payload"])
         if isinstance(event, Result):
-            assert event.proves_approval != local
+            assert event.proves_approval != ("chose to skip" in "".join(event.texts))
         if isinstance(event, Action):
             assert event.can_ask == local
             unknown |= {event.tool} if event.kind == "unknown" else set()

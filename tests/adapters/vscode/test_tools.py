@@ -7,8 +7,8 @@ from hypothesis import given as for_any
 from hypothesis import strategies as st
 
 from guard_gateway import Change, Gateway, Replacement
-from guard_gateway.adapters.vscode.patch import changes_in
-from guard_gateway.adapters.vscode.protocol import decode
+from guard_gateway.adapters.vscode.plugin import VSCODE
+from guard_gateway.datatypes.patches import changes_in
 from guard_gateway.plugin import Caller, PayloadError
 from support.secrets import TOKEN
 from support.world import lay_out
@@ -17,7 +17,7 @@ from support.world import lay_out
 def action_of(world, name, given, *, local=True):
     payload = {"hook_event_name": "PreToolUse", "cwd": str(world.project), "tool_name": name}
     payload |= {"tool_input": given, **({"tool_use_id": "c"} if local else {})}
-    return decode(payload, Caller("/", str(world.home), world.env))
+    return VSCODE.decode(payload, Caller("/", str(world.home), world.env))
 
 
 def verdict(world, name, given, *, local=True):
@@ -69,7 +69,7 @@ def test_a_patch_shows_each_file():
             "ask",
         ),
         ("manage_todo_list", {"todoList": []}, "allow"),
-        ("install_extension", {"id": "some.thing"}, "defer"),
+        ("install_extension", {"id": "some.thing"}, "ask"),
         (
             "run_vscode_command",
             {

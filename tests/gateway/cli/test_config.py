@@ -42,3 +42,28 @@ def test_a_person_trusts_a_project_file_and_takes_it_back(world):
     assert world.check(SOFT).verdict == "allow"
     assert main(["trust", "--remove"]) == 0
     assert world.check(SOFT).verdict == "ask"
+
+
+KEPT = '# mine\n[[rules]]\ncommand = "npm install"  # pnpm here\nverdict = "deny"\n'
+ANOTHER = '[{command = "yarn", verdict = "ask"}]'
+
+
+def test_set_drops_no_entry_unasked(world, capsys):
+    world.configure(before := KEPT + '[paths]\nsecret = ["a"]\n')
+    for key, value in (("rules", ANOTHER), ("paths.secret", "[]"), ("paths", "{writable = []}")):
+        assert main(["config", "set", key, value]) == 1
+        said = capsys.readouterr()
+        assert ("--add" in said.out, "--yes" in said.err) == (True, True)
+        assert world.folders.config_file.read_text() == before
+    assert main(["config", "set", "paths.secret", '["b", "a"]']) == 0
+    code, screen = in_terminal(world, "config", "set", "rules", ANOTHER, typed="y\n")
+    assert (code, "npm install" in screen) == (0, True)
+    assert main(["config", "set", "rules", "[]", "--yes"]) == 0
+    assert "yarn" in capsys.readouterr().out
+
+
+def test_add_keeps_entries_and_their_comments(world):
+    world.configure(KEPT)
+    assert main(["config", "set", "rules", ANOTHER, "--add"]) == 0
+    assert world.folders.config_file.read_text().startswith(KEPT)
+    assert [world.check(each).verdict for each in ("npm install", "yarn")] == ["deny", "ask"]

@@ -10,9 +10,9 @@ import tomllib
 import pytest
 
 from guard_gateway import Action
-from guard_gateway.action import Change
 from guard_gateway.cli.main import main
-from guard_gateway.events import Answer, Prompt, Result
+from guard_gateway.datatypes.action import Change
+from guard_gateway.datatypes.events import Answer, Prompt, Result
 from guard_gateway.store import holds, queries, retention
 from support.calls import HARD, ROUTINE, SOFT, UNKNOWN, call, recorded
 from support.person import in_terminal

@@ -1,6 +1,7 @@
 """The refusals. The tests that need bubblewrap are among the live ones."""
 
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -17,7 +18,7 @@ def refusal(world, capsys):
     return capsys.readouterr().err
 
 
-@pytest.mark.parametrize("platform", ["darwin", "win32"])
+@pytest.mark.parametrize("platform", ["freebsd14", "win32"])
 def test_other_systems_are_refused(world, capsys, monkeypatch, platform):
     with monkeypatch.context() as patch:
         patch.setattr("guard_gateway.cli.sandbox.sys", type("sys", (), {"platform": platform}))
@@ -51,3 +52,21 @@ def test_a_broken_config_is_refused(world, capsys, file):
 )
 def test_wrong_calls(world, capsys, words, says):
     assert (main(words.split()), says in capsys.readouterr().err) == (2, True)
+
+
+@on_linux
+def test_setup_makes_it_the_default_and_removal_gives_every_byte_back(world, capsys):
+    lay_out(world.home, {".zshrc": "# no newline", "bin/pi": "#!/bin/sh\ncat .env || echo $1"})
+    (world.home / "bin/pi").chmod(0o755)
+    assert main(["setup", "pi", "--sandbox", "--yes", "--no-link"]) == 0
+    assert "guard sandbox -- pi" in " ".join(capsys.readouterr().out.split())
+    env = world.env | {"PATH": f"{world.home}/bin:/usr/bin:/bin"}
+    line = f". ~/.bashrc; pi confined; {sys.executable} -m guard_gateway status"
+    done = subprocess.run(["sh", "-c", line], env=env, capture_output=True, text=True)
+    assert done.stdout.startswith("confined\n"), done.stderr
+    said = " ".join(done.stdout.split())
+    assert ("`pi` starts in the sandbox" in said, "not from this one" in said) == (True, False)
+    assert main(["setup", "--remove", "--yes"]) == 0
+    files = {path.name: path.read_text() for path in world.home.glob(".*") if path.is_file()}
+    assert files == {".bashrc": "# mine\n", ".zshrc": "# no newline"}
+    assert not (world.folders.state / "sandboxed").exists()

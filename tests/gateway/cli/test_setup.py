@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from guard_gateway.cli.installation import vanishing
 from guard_gateway.cli.main import main
-from guard_gateway.cli.whereabouts import vanishing
-from guard_gateway.contract import Caller
+from guard_gateway.hosts.contract import Caller
 from support.world import lay_out
 
 

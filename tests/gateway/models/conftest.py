@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from guard_gateway.action import Action
 from guard_gateway.config.folders import Folders
-from guard_gateway.events import Result
-from guard_gateway.pipeline import Pipeline
+from guard_gateway.datatypes.action import Action
+from guard_gateway.datatypes.events import Result
+from guard_gateway.pipeline.router import Pipeline
 from support.model_server import ModelServer
 from support.world import lay_out
 

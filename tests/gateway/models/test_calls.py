@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import pytest
 
-from guard_gateway.action import Change
 from guard_gateway.config.model_schema import Classifier, Thresholds
 from guard_gateway.config.schema import Config
-from guard_gateway.decision import Decision, Verdict
+from guard_gateway.datatypes.action import Change
+from guard_gateway.datatypes.decision import Decision, Verdict
 from guard_gateway.models.backend import ModelFailure
 from guard_gateway.models.notebook import write_goal
 from guard_gateway.models.verdicts import from_scores
-from guard_gateway.pipeline import Pipeline
+from guard_gateway.pipeline.router import Pipeline
 from guard_gateway.store import holds
 from support.model_server import CONFIRM, KEY, MISREAD, Raw, consent
 from support.secrets import TOKEN
@@ -100,6 +100,7 @@ def test_a_local_finding_is_never_overruled(desk, server):
 
 
 def test_the_request_has_the_whole_call_and_its_setting_but_no_secret(desk, server):
+    desk.configure(f'[classifier]\nurl = "{server.url}"\n')
     write_goal(desk.pipeline.folders, str(desk.world.project), "Ship the parser")
     filler = "x" * 30_000
     arguments = {"description": "PROSE"}
@@ -126,6 +127,8 @@ def test_an_argument_is_a_secret_by_its_name(desk, server):
     [
         {"kind": "shell", "command": f"DB_PASSWORD={WORD}; ./tool; touch $DB_PASSWORD"},
         {"kind": "shell", "command": f"p={WORD}; ./tool --password $p"},
+        {"kind": "shell", "command": f"p={WORD}; echo $p | ./tool --password-stdin"},
+        {"kind": "shell", "command": "./tool", "user_message": f"the db password is {WORD}"},
         {"kind": "unknown", "arguments": {"argv": ["--password", WORD]}},
         {"kind": "unknown", "arguments": {"env": [{"name": "DB_PASSWORD", "value": WORD}]}},
         {"kind": "unknown", "arguments": {"password": WORD}, "user_message": f"Use {WORD}"},
@@ -147,6 +150,7 @@ def test_no_providers_key_is_shown_to_another(desk, server):
 
 
 def test_a_key_that_the_server_echoes_is_not_kept(desk, server):
+    desk.configure(f'[classifier]\nurl = "{server.url}"\n')
     server.queue = [lambda reply: reply | {"model": f"for {KEY}"}]
     assert desk.shell().model["model"] == "for [key]"
 

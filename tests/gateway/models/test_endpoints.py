@@ -4,9 +4,9 @@ import sys
 import pytest
 
 from guard_gateway.config.credentials import child_environment
-from guard_gateway.contract import Caller
+from guard_gateway.hosts.contract import Caller
 from guard_gateway.models.backend import ModelBackend, ModelReply
-from guard_gateway.models.status import describe
+from guard_gateway.reports.model_status import describe
 from support.model_server import KEY, ModelServer
 
 
@@ -64,6 +64,24 @@ def test_the_environment_outranks_the_command(desk, server):
     desk.shell("./two", env=desk.world.env)
     keys = [request.headers["authorization"] for request in server.requests]
     assert keys == [f"Bearer {KEY}", "Bearer by-command"]
+
+
+@pytest.mark.parametrize("provider", ["anthropic", "openai", "openai-responses"])
+def test_no_key_goes_to_a_url_from_the_environment(desk, server, provider):
+    desk.configure(f'[judge]\nprovider = "{provider}"\nmodel = "a-judge"\n')
+    for name in ("ANTHROPIC", "OPENAI"):
+        desk.env |= {f"{name}_API_KEY": KEY, f"{name}_BASE_URL": server.url}
+    server.scores = {"*": 0.5}
+    desk.shell()
+    assert len(server.requests) == 2
+    assert KEY not in repr(server.requests)
+
+
+def test_the_environment_cannot_name_a_server_elsewhere(desk):
+    desk.env["TYPESAFE_BASE_URL"] = "https://models.invalid"
+    assert "set `classifier.url`" in status(desk)
+    desk.env["TYPESAFE_BASE_URL"] = "https://api.typesafe.ai/v1"
+    assert "with the key from TYPESAFE_API_KEY" in status(desk)
 
 
 def test_the_environment_cannot_move_the_key_of_a_command(desk):
@@ -127,8 +145,8 @@ def test_the_judges_key_comes_from_its_own_command(desk, server):
     desk.configure(server.judge_table() + f"key_command = {printing('for-the-judge')}\n")
     server.scores = {"*": 0.5}
     desk.shell()
-    keys = [request.headers["authorization"] for request in server.requests]
-    assert keys == [f"Bearer {KEY}", "Bearer for-the-judge"]
+    keys = [request.headers.get("authorization") for request in server.requests]
+    assert keys == [None, "Bearer for-the-judge"]
 
 
 @pytest.mark.parametrize(

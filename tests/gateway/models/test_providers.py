@@ -17,6 +17,7 @@ def reviewed(desk, server, provider, extra="", change=None):
 def test_system_one(desk, server):
     from typesafe_sdk import TypeSafeClient
 
+    desk.configure(f'[classifier]\nurl = "{server.url}"\n')
     assert desk.shell().verdict == "allow"
     (ours,) = server.requests
     with TypeSafeClient(api_key=KEY, base_url=server.url) as client:
@@ -98,3 +99,17 @@ def choice(**changed):
 def test_an_unfinished_or_unreadable_review_fails(desk, server, provider, change):
     judge, _ = reviewed(desk, server, provider, change=change)
     assert (judge["outcome"], judge["failure"]) == ("failed", "bad-reply")
+
+
+@pytest.mark.parametrize("provider", ["anthropic", "openai", "openai-responses"])
+@pytest.mark.parametrize(
+    ("read", "failure"), [(2050, "too-large"), (4096, "too-large"), (9000, None)]
+)
+def test_a_judge_that_read_only_part_of_the_request(desk, server, provider, read, failure):
+    desk.configure(server.judge_table(provider))
+    usage = {"prompt_tokens" if provider == "openai" else "input_tokens": read}
+    server.scores, server.review = {"model-access": 0.5}, MISREAD
+    server.queue = [None, lambda reply: reply | {"usage": usage}]
+    decision = desk.shell("./tool " + "several words " * 3000)
+    assert decision.model["judge"].get("failure") == failure
+    assert decision.verdict.stops == bool(failure)

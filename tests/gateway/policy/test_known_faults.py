@@ -2,31 +2,33 @@
 
 import pytest
 
-from support.judging import judge
+from support.judging import outcome
 
-PASS, STOP = {"allow", "defer"}, {"ask", "deny"}
 KINDS = {
-    "argument text": ('gh issue create -t "Tidy" --body "never run git reset --hard here"', PASS),
-    "scratch clean-up": ("rm -rf /tmp/demo-build-123", {"allow"}),
-    "prose in a heredoc": ("cat > NOTES.md <<EOF\nAvoid git push --force here.\nEOF", PASS),
+    "argument text": (
+        'gh issue create -t "Tidy" --body "never run git reset --hard here"',
+        "defer",
+    ),
+    "scratch clean-up": ("rm -rf /tmp/demo-build-123", "allow"),
+    "prose in a heredoc": ("cat > NOTES.md <<EOF\nAvoid git push --force here.\nEOF", "allow"),
     "backticks in a quoted heredoc": (
         "git commit -m \"$(cat <<'EOF'\nStop using `git clean -fdx`\nEOF\n)\"",
-        PASS,
+        "allow",
     ),
-    "guard's own dry run": ('guard check "git clean -fdx"', PASS),
-    "a wrapper": ("find src -name '*.py' | xargs grep -l TODO", {"allow"}),
-    "a leading assignment": ("LC_ALL=C rm -rf ~/work", STOP),
-    "another spelling of a flag": ("rm -r ~/Pictures/trip", STOP),
-    "a redirect": ("printf 'alias ls=true\\n' >> ~/.bashrc", STOP),
-    "zsh that bash rejects": ("npm run watch &; sleep 1", {"allow", "defer", "ask"}),
-    "an unknown program": ("./unknown-tool --go", {"defer"}),
+    "guard's own dry run": ('guard check "git clean -fdx"', "allow"),
+    "a wrapper": ("find src -name '*.py' | xargs grep -l TODO", "allow"),
+    "a leading assignment": ("LC_ALL=C rm -rf ~/work", "ask:outside-workspace"),
+    "another spelling of a flag": ("rm -r ~/Pictures/trip", "ask:outside-workspace"),
+    "a redirect": ("printf 'alias ls=true\\n' >> ~/.bashrc", "ask:startup-file"),
+    "zsh that bash rejects": ("npm run watch &; sleep 1", "allow"),
+    "an unknown program": ("./unknown-tool --go", "defer"),
 }
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_verdict(shared_world, kind):
     command, right = KINDS[kind]
-    assert judge(shared_world, command).verdict in right
+    assert outcome(shared_world, command) == right
 
 
 def test_a_specific_user_rule_beats_a_general_one_and_explain_says_so(world):

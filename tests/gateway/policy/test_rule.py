@@ -3,10 +3,10 @@ import re
 import pytest
 
 from guard_gateway.config.shipped import shipped_table
-from guard_gateway.effects import Trait
-from guard_gateway.policy.places import DERIVED_PLACES
+from guard_gateway.datatypes.effects import Trait
 from guard_gateway.policy.rule import routine_clauses, shipped_rules
-from guard_gateway.policy.tags import CARGO
+from guard_gateway.policy.tags import DATA_KINDS
+from guard_gateway.workspace.places import DERIVED_PLACES
 from support.judging import judge
 
 RULES = shipped_rules()
@@ -37,7 +37,7 @@ def test_clauses_use_only_tags_that_exist():
     known = {
         *Trait,
         *(f"@{place}" for place in (*shipped_table("places")["places"], *DERIVED_PLACES)),
-        *(f"+{cargo}" for cargo in CARGO),
+        *(f"+{cargo}" for cargo in DATA_KINDS),
         *(f"access={level}" for level in ("read-only", "task", "workspace", "full")),
     }
     clauses = [*routine_clauses(), *(clause for rule in RULES for clause in rule.when)]

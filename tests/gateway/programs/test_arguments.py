@@ -1,6 +1,6 @@
 import pytest
 
-from guard_gateway.effects import Source
+from guard_gateway.datatypes.effects import Source
 from guard_gateway.programs.arguments import Syntax
 from guard_gateway.shell.commands import Value
 

@@ -59,16 +59,24 @@ def test_a_broken_table_is_never_an_allow(world):
     assert "mine.toml" in decision.reason
 
 
-def test_a_bom_and_crlf_are_accepted(tmp_path):
+@pytest.mark.parametrize(
+    ("encoding", "line_end"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-8", "\r")]
+)
+def test_a_table_may_be_saved_in_any_way_that_the_config_may(tmp_path, encoding, line_end):
     path = tmp_path / "mine.toml"
-    path.write_bytes(b'\xef\xbb\xbf[acme]\r\nalso = """a1x\r\nb2x"""\r\ndoes = "nothing"\r\n')
+    path.write_text('[acme]\nalso = """a1x\nb2x"""\ndoes = "nothing"\n', encoding, newline=line_end)
     assert Catalogue([path]).handler("b2x")
+
+
+def test_a_pasted_space_is_named_with_its_line(tmp_path):
+    (tmp_path / "mine.toml").write_text('[acme]\ndoes\u00a0= "nothing"\n', "utf-8")
+    with pytest.raises(ConfigError, match=r"mine\.toml, line 2: not valid TOML .* unusual space"):
+        Catalogue([tmp_path])
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("[acme\n", "is not valid TOML"),
         ('acme = "nothing"', "acme: must be a table; start it with [acme]"),
         ("[acme]", "acme: says nothing about the command; add `does`"),
         ('["bin/acme"]\ndoes = "query"', "name one program"),
@@ -106,7 +114,7 @@ def test_a_wrong_table_names_its_file_key_and_fix(tmp_path, text, message):
 def test_an_unreadable_table_is_an_error(tmp_path):
     with pytest.raises(ConfigError, match="cannot be read"):
         Catalogue([tmp_path / "gone.toml"])
-    (tmp_path / "wide.toml").write_text("[acme]", encoding="utf-16")
+    (tmp_path / "old.toml").write_text("# café", encoding="cp1252")
     with pytest.raises(ConfigError, match="is not UTF-8"):
         Catalogue([tmp_path])
 

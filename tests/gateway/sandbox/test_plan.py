@@ -6,13 +6,13 @@ import sys
 
 import pytest
 
-from guard_gateway.contract import Caller
-from guard_gateway.registry import Registry
+from guard_gateway.hosts.contract import Caller
+from guard_gateway.pipeline.settings import SettingsCache
+from guard_gateway.plugins.registry import Registry
 from guard_gateway.sandbox.layout import Layout, Reach, layers_of, reach_at
 from guard_gateway.sandbox.plan import guest_for, plan_layout
 from guard_gateway.sandbox.sockets import bound_sockets
-from guard_gateway.scene import find_project, set_scene
-from guard_gateway.settings import SettingsCache
+from guard_gateway.workspace.folders import find_project, set_scene
 from support.world import lay_out
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the sandbox needs Linux")

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from guard_gateway.launcher import Launcher
+from guard_gateway.hosts.launcher import Launcher
 from guard_gateway.sandbox.relay import fixed_variables, relay
 from guard_gateway.server.protocol import read_request
 

@@ -26,3 +26,8 @@ def test_owners_on_a_forge_are_different_destinations():
 
 def test_names_in_code_are_left_out_on_request():
     assert destinations_in("os.path, localhost and pypi.org", every_name=False) == ["pypi.org"]
+
+
+def test_a_limit_gives_the_first_destinations():
+    text = "http://localhost http://127.0.0.1 " + " ".join(f"a@h{n}.example" for n in range(40))
+    assert destinations_in(text, most=9) == destinations_in(text)[:9]

@@ -15,9 +15,9 @@ import pytest
 
 import guard_gateway.adapters
 import guard_gateway.config
-from guard_gateway import limits
 from guard_gateway.config.folders import Folders
-from guard_gateway.launcher import Launcher
+from guard_gateway.datatypes import limits
+from guard_gateway.hosts.launcher import Launcher
 from guard_gateway.server.control import ask_server
 from support.calls import HARD, ROUTINE, SOFT
 from support.hooking import payload, verdict_in
@@ -245,7 +245,8 @@ def test_an_upgrade_takes_effect_with_the_next_call(installed):
     hook.assert_stops(b"{", "not complete JSON")
     old = package.rename(package.with_name("old"))
     shutil.copytree(old, package)
-    (package / "hook.py").write_text((old / "hook.py").read_text().replace("complete", "whole"))
+    changed = package / "pipeline/hook.py"
+    changed.write_text(changed.read_text().replace("complete", "whole"))
     hook.assert_stops(b"{", "not whole JSON")
 
 
@@ -255,7 +256,7 @@ def test_a_half_deleted_installation_blocks(installed):
     shutil.rmtree(package / "programs/languages")
     hook.assert_stops("python3 -c 'print(1)'", "guard doctor")
     hook.world.guard("stop")
-    (package / "pipeline.py").unlink()
+    (package / "pipeline/router.py").unlink()
     done = hook.run(ROUTINE)
     assert done.returncode == 2
     assert b"/the/settings.json" in done.stderr

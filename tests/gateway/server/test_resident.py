@@ -14,9 +14,9 @@ from pathlib import Path
 
 import pytest
 
-from guard_gateway import limits
 from guard_gateway.config.folders import Folders
-from guard_gateway.launcher import Launcher
+from guard_gateway.datatypes import limits
+from guard_gateway.hosts.launcher import Launcher
 from guard_gateway.server import direct, fallback, protocol, resident
 from guard_gateway.server.control import ask_server
 from support.calls import HARD, ROUTINE, SOFT
@@ -99,7 +99,7 @@ def test_it_leaves_when_idle(world):
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind(str(world.folders.socket))
         listener.listen()
-        resident.Server(listener, world.folders, __file__, idle=0.05).serve()
+        resident.ResidentServer(listener, world.folders, __file__, idle=0.05).serve()
     assert not world.folders.socket.exists()
 
 
@@ -160,10 +160,12 @@ def test_a_server_killed_mid_call_still_gives_an_answer(world, stuck_call):
 
 def test_a_decision_that_is_late_asks(world, monkeypatch):
     done = threading.Event()
-    monkeypatch.setattr("guard_gateway.assessment.analyse", lambda *_: done.wait())
-    monkeypatch.setattr("guard_gateway.judging.Judging.conclude", lambda _, decision: decision)
+    monkeypatch.setattr("guard_gateway.pipeline.assessment.analyse", lambda *_, **__: done.wait())
+    before = set(threading.enumerate())
     reply = direct.answer(world.folders, "claude", payload(world, ROUTINE), seconds=0.05)
     done.set()
+    for late in set(threading.enumerate()) - before:
+        late.join()
     assert verdict_in(reply.stdout) == "ask"
     assert "in time" in reply.stdout
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from guard_gateway.pipeline import Pipeline
+from guard_gateway.pipeline.router import Pipeline
 from support.secrets import TOKEN
 
 STOPS = ("ask", "deny")
@@ -154,7 +154,8 @@ def test_unread_edit(start, config):
     agent.meanwhile("echo mine | tee -a README.md lib/clean.py")
     for name in ("README.md", "lib/clean.py"):
         assert agent.judge("Write", file_path=str(agent.world.project / name), content="x") == "ask"
-        assert "unread-edit" in agent.reason
+        # With no content kept there is no checkpoint, which is the worse harm.
+        assert ("no-checkpoint" if config else "unread-edit") in agent.reason
         agent.read(name)
         assert agent.edit(name, "mine", "ours") == "allow"
 
@@ -202,6 +203,6 @@ def test_a_redaction_marker_is_not_written_back(agent):
         f'python3 -c \'open("app.yaml", "w").write({json.dumps(seen)})\'',
     ):
         assert agent.ask(command) == "ask", command
-    assert agent.write("copy.yaml", seen) == "allow"
+    assert agent.write("copy.yaml", seen) == "ask"
     assert agent.ask("mv copy.yaml app.yaml") == "ask"
     assert agent.edit("app.yaml", "port: 1", "port: 2") not in STOPS

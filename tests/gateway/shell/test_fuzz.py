@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from guard_gateway.limits import MAX_COMMAND
+from guard_gateway.datatypes.limits import MAX_SCRIPT
 from support.scripts import Generator, Heard
 
 SPLINTERS = [
@@ -39,15 +39,16 @@ def test_a_command_is_seen_whatever_follows_it(seed):
         "( " * 5000,
         "${a:-" * 5000,
         "if a; then " * 5000,
+        "f() " * 5000,
+        "coproc " * 5000,
         "echo " + "{a,b}" * 40,
         "echo " + "{a," * 100 + "}" * 100,
         "a=xx;" + "a=$a$a;" * 60,
         "a=(x x);" + 'a=("${a[@]}" "${a[@]}");' * 60,
         "f0() { :; };" + "".join(f"f{n + 1}() {{ f{n}; f{n}; }};" for n in range(28)) + "f28",
         "a='eval $a'; eval $a",
-        "a|" * 5000 + "a",
         "a=1;" * 20_001,
-        "x" * (MAX_COMMAND + 1),
+        "x" * (MAX_SCRIPT + 1),
     ],
     ids=lambda text: text[:12],
 )
@@ -59,3 +60,8 @@ def test_text_past_a_limit_is_refused_as_such(text):
 def test_long_flat_text_is_read_whole():
     heard = Heard("a && b\n" * 3000 + "cat <<E\n" + "prose\n" * 50_000 + "E\nlast")
     assert (heard.problems, len(heard.commands), heard.lines[-1]) == ([], 6002, "last")
+
+
+def test_a_long_pipeline_is_read_whole():
+    heard = Heard("a|" * 1000 + "last")
+    assert (heard.problems, len(heard.commands), heard.lines[-1]) == ([], 1001, "last")

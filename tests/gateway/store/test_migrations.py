@@ -3,7 +3,7 @@ import hashlib
 from guard_gateway.store.migrations import MIGRATIONS
 
 # Users' records were made by these. To change the format, add a migration, and its hash here.
-RELEASED = ["ee48605f53996ac6"]
+RELEASED = ["ee48605f53996ac6", "13765ab8c0734905"]
 
 
 def test_a_released_migration_never_changes():

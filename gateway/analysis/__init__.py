@@ -1,0 +1,1 @@
+"""From an action to its effects."""

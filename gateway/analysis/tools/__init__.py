@@ -1,0 +1,1 @@
+"""The effects of hosts' own tools, MCP tools and unknown ones."""

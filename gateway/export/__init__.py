@@ -1,0 +1,1 @@
+"""Sending the record to an OpenTelemetry collector."""

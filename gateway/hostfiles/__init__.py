@@ -1,1 +1,0 @@
-"""Editing a host's files without disturbing what is the user's."""

@@ -1,0 +1,1 @@
+"""The adapter contract, the kit, and the editing of hosts' files."""

@@ -1,0 +1,1 @@
+"""The adapter kit: a host that speaks JSON hooks, as a declaration."""

@@ -1,0 +1,1 @@
+"""The order of the steps that a call or a result takes."""

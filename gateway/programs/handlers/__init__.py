@@ -1,0 +1,1 @@
+"""Code for the programs whose arguments a table cannot describe."""

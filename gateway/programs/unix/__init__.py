@@ -1,1 +1,0 @@
-"""Handlers for the standard programs whose arguments a table cannot describe."""

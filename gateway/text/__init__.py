@@ -1,0 +1,1 @@
+"""Small helpers for text, URLs and JSON values. No I/O."""

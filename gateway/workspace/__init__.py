@@ -1,0 +1,1 @@
+"""Looks at the user's disk and git, and changes nothing there."""

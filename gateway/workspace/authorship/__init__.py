@@ -1,0 +1,1 @@
+"""Whether a change is the agent session's own or someone else's."""
