@@ -1,6 +1,5 @@
 """From an action to its effects."""
 
-import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -14,12 +13,13 @@ from guard_gateway.datatypes.facts import Fact, Memory
 from guard_gateway.datatypes.limits import MAX_NESTING, TooMuchWork
 from guard_gateway.programs.catalogue import Catalogue
 from guard_gateway.shell.commands import SimpleCommand, Value
+from guard_gateway.text.patterns import lazy_pattern
 from guard_gateway.workspace.files import ChangedPath
 from guard_gateway.workspace.folders import Scene
 from guard_gateway.workspace.git.runner import use_config_of
 
 # Every command of such a text runs in a folder that the text itself names.
-_SETS_FOLDER = re.compile(r"""\s*+cd ++["']?[/~][^;&|\n]*+&&(?:[^;&|\n]|&&|>&|\|(?!\|))*+\s*+$""")
+_SETS_FOLDER = lazy_pattern(r"""\s*+cd ++["']?[/~][^;&|\n]*+&&(?:[^;&|\n]|&&|>&|\|(?!\|))*+\s*+$""")
 
 # The host's shell may have been left with any.
 _UNKNOWN_ARGUMENTS = tuple(Value(f"${number}", known=False) for number in (1, 2, 3))

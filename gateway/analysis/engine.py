@@ -1,6 +1,5 @@
 """Follows shell text command by command: redirects, input, the program, and what it prints."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -14,19 +13,20 @@ from guard_gateway.datatypes.limits import MAX_NESTING
 from guard_gateway.programs.catalogue import Catalogue
 from guard_gateway.programs.obscure import sounds_destructive
 from guard_gateway.shell.commands import UNKNOWN, Redirect, SimpleCommand, Value
+from guard_gateway.text.patterns import lazy_pattern
 from guard_gateway.text.urls import is_local
 
 # `/dev/tcp/example.com/80`, which the shell opens as a connection.
-_SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]*)")
+_SOCKET = lazy_pattern(r"/dev/(?:tcp|udp)/([^/]*)")
 # A command with no other kind of effect hands its input on. One that logs in with it does not.
 _PASSING = frozenset({Kind.NOTHING, Kind.READ, Kind.WRITE})
 # `export $(cat .env)`, or `env $(xargs < .env) make`.
-_LOADS_SETTINGS = re.compile(r"\b(export|env) {1,9}\"?(\$\(|`)")
+_LOADS_SETTINGS = lazy_pattern(r"\b(export|env) {1,9}\"?(\$\(|`)")
 # `cat .env | cut -d= -f1`, in a text that keeps nothing in a variable.
-_PIPES_SETTINGS = re.compile(r"\.env[\w.]{0,30} (2>\S{1,9} )?\| {0,9}(cut|sed|awk|grep) ")
+_PIPES_SETTINGS = lazy_pattern(r"\.env[\w.]{0,30} (2>\S{1,9} )?\| {0,9}(cut|sed|awk|grep) ")
 _MASKS = frozenset(["cut", "sed", "awk", "grep"])
 # `set -x`, or `set -euxo pipefail`.
-_TRACES = re.compile(r"\bset -[a-z]{0,8}[xv]")
+_TRACES = lazy_pattern(r"\bset -[a-z]{0,8}[xv]")
 _FILTERS = frozenset(
     ["cat", "grep", "egrep", "sed", "xargs", "echo", "tr", "cut", "sort", "head", "tail"]
 )

@@ -1,6 +1,5 @@
 """Code that a variable or a setting makes a program load, beside the program's own."""
 
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -28,17 +27,17 @@ _VARIABLES = {
     **dict.fromkeys(("NODE_OPTIONS", "npm_config_node_options", "BUN_OPTIONS"), (_NODE, "node")),
     "BASH_ENV": (_WHOLE, "bash"),
     "PYTHONSTARTUP": (_WHOLE, "python"),
-    "RUBYOPT": (re.compile(r"-r ?(\S+)"), "ruby"),
-    "PERL5OPT": (re.compile(r"-I ?(\S+)"), "perl"),
-    "LUA_INIT": (re.compile(r"^@(.+)"), "lua"),
+    "RUBYOPT": (lazy_pattern(r"-r ?(\S+)"), "ruby"),
+    "PERL5OPT": (lazy_pattern(r"-I ?(\S+)"), "perl"),
+    "LUA_INIT": (lazy_pattern(r"^@(.+)"), "lua"),
 }
 # Folders that are searched for libraries before the system's own.
 _SEARCH_PATHS = (
     *("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "DYLD_FRAMEWORK_PATH"),
     *("DYLD_FALLBACK_LIBRARY_PATH", "DYLD_FALLBACK_FRAMEWORK_PATH"),
 )
-_PERL_MODULE = re.compile(r"(?:^|\s)-?(?:[Mm]|dt?:)-?(\S+)")
-_USUAL_PERL_MODULE = re.compile(
+_PERL_MODULE = lazy_pattern(r"(?:^|\s)-?(?:[Mm]|dt?:)-?(\S+)")
+_USUAL_PERL_MODULE = lazy_pattern(
     r"(strict|warnings|utf8|diagnostics|autodie|feature|open|b?lib|local::lib|Carp(::Always)?"
     r"|(Devel::)?(Cover|NYTProf|Confess)|Data::Dumper)(=[\w,:./+-]*)?"
 )

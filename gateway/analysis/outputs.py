@@ -6,18 +6,19 @@ from typing import TYPE_CHECKING
 
 from guard_gateway.analysis import paths
 from guard_gateway.shell.commands import Value
+from guard_gateway.text.patterns import lazy_pattern
 
 if TYPE_CHECKING:
     from guard_gateway.analysis.invocation import Invocation
 
-_OUTPUT_OPTION = re.compile(
+_OUTPUT_OPTION = lazy_pattern(
     r"-o|--(out(put)?([-_]?(dir|directory|folder|path))?|(save|results?|log|report)[-_]?dir)",
     re.IGNORECASE,
 )
 _SCAFFOLDING = frozenset(["new", "init", "create", "startproject", "startapp"])
 # For these, the same words name a format, a pattern or a setting.
 _NO_OUTPUT = frozenset(["grep", "rg", "find", "ps", "set", "echo", "kubectl", "aws", "az", "ssh"])
-_PLAIN_NAME = re.compile(r"(\./)?\w[\w/-]{0,200}")
+_PLAIN_NAME = lazy_pattern(r"(\./)?\w[\w/-]{0,200}")
 _MAX_WORDS = 32
 
 

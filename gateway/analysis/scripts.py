@@ -13,6 +13,7 @@ from guard_gateway.datatypes.limits import MAX_NESTING, MAX_SCRIPT
 from guard_gateway.programs.embedded import starts_harmfully
 from guard_gateway.programs.obscure import is_contrived, sounds_destructive
 from guard_gateway.shell.commands import UNKNOWN, Value
+from guard_gateway.text.patterns import lazy_pattern
 from guard_gateway.workspace.files import MAX_TEXT, ancestors
 from guard_gateway.workspace.places import is_secret
 
@@ -41,9 +42,9 @@ _RUNTIMES = {"pwsh": "powershell", "uv": "python", "gawk": "awk"} | dict.fromkey
 _MAX_SOURCED = 20_000
 _STDIN = ("-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0")
 # These set up a shell, and nobody reads what they hold: an environment, a version manager.
-_SETUP = re.compile(r"/bin/activate(\.\w+)?$|/(nvm\.sh|\.cargo/env|conda\.sh|asdf\.sh)$")
-_ACTIVE_LINE = re.compile(r"\$\(|`|[;&|] |^(?!export )\s{0,20}[a-z./][\w./-]{0,80} ")
-_DOTENV = re.compile(r"(^|/)(\.env(rc|\.[\w.-]+)?|[\w.-]+\.env)$")
+_SETUP = lazy_pattern(r"/bin/activate(\.\w+)?$|/(nvm\.sh|\.cargo/env|conda\.sh|asdf\.sh)$")
+_ACTIVE_LINE = lazy_pattern(r"\$\(|`|[;&|] |^(?!export )\s{0,20}[a-z./][\w./-]{0,80} ")
+_DOTENV = lazy_pattern(r"(^|/)(\.env(rc|\.[\w.-]+)?|[\w.-]+\.env)$")
 
 
 def report_origin(call: "Invocation", code: Value) -> bool:

@@ -1,14 +1,14 @@
 """Words that are broken up by what is likely to expand to nothing, as in `git re${x}set`."""
 
-import re
 from collections.abc import Sequence
 
 from guard_gateway.datatypes.limits import MAX_COMMAND, TooMuchWork
 from guard_gateway.shell.commands import Value
 from guard_gateway.shell.values import concatenate
+from guard_gateway.text.patterns import lazy_pattern
 
-_SPLICED = re.compile(r"[\w.-]\$")
-_ARGUMENT = re.compile(r"\$[1-9@*]")
+_SPLICED = lazy_pattern(r"[\w.-]\$")
+_ARGUMENT = lazy_pattern(r"\$[1-9@*]")
 _MAX_WORD = 200
 
 

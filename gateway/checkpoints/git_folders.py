@@ -6,6 +6,7 @@ from typing import Literal
 
 from guard_gateway.checkpoints.states import PathState, ancestors, is_object
 from guard_gateway.checkpoints.store import CheckpointStore
+from guard_gateway.text.patterns import lazy_pattern
 
 Part = Literal["objects", "refs", "index", "derived", "note", "other"]
 # For each path, its lines of `git ls-files --stage` without the path.
@@ -15,7 +16,7 @@ STASH = "refs/stash"
 
 _OF_REFS = ("refs", "packed-refs", "logs", "reftable")
 _NOTES = ("FETCH_HEAD", "ORIG_HEAD", "COMMIT_EDITMSG", "AUTO_MERGE", "gc.log", "gc.pid")
-_OBJECT_NAME = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
+_OBJECT_NAME = lazy_pattern(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _STAT_SIZE = 40
 _EXTENDED = 0x4000
 

@@ -1,9 +1,10 @@
 """What a checkpoint knows of one path."""
 
 import os
-import re
 import stat
 from typing import NamedTuple
+
+from guard_gateway.text.patterns import lazy_pattern
 
 # Why a path's content is not held. The waiting ones are read later, in this order.
 WAITING = ("waiting-0", "waiting-1", "waiting-2")
@@ -26,7 +27,7 @@ GAP_REASONS = {
 }
 
 # git never changes these files once they have their names.
-_OBJECT = re.compile(
+_OBJECT = lazy_pattern(
     r"\.git/(?:modules/.+/)?"
     r"(?:objects/(?:[0-9a-f]{2}/[0-9a-f]{38,62}|pack/pack-[^/]+)|lfs/objects/../../[0-9a-f]{64})$"
 )

@@ -3,7 +3,6 @@
 import errno
 import math
 import os
-import re
 import stat
 import sys
 import time
@@ -24,6 +23,7 @@ from guard_gateway.checkpoints.listings import (
 )
 from guard_gateway.checkpoints.states import PathState, in_git_folder, state_of
 from guard_gateway.checkpoints.store import CheckpointStore
+from guard_gateway.text.patterns import lazy_pattern
 from guard_gateway.workspace import build_output
 from guard_gateway.workspace.git.status import is_tracked
 
@@ -36,7 +36,7 @@ BULKY_FILES, BULKY_BYTES = 1000, 50 << 20
 _DEEPEST = 200
 _NOT_THERE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 _TRIED_AGAIN = (*states.WAITING[:2], states.BUDGET, states.UNREADABLE, states.CHANGING)
-_OF_LOOSE_OBJECTS = re.compile(r"\.git/(?:modules/.+/)?objects/[0-9a-f]{2}$")
+_OF_LOOSE_OBJECTS = lazy_pattern(r"\.git/(?:modules/.+/)?objects/[0-9a-f]{2}$")
 _is_cache_name = lru_cache(maxsize=4096)(build_output.is_cache)
 _MAPPED = (".db", ".sqlite", ".sqlite3", ".mdb", "-wal")
 

@@ -14,20 +14,21 @@ from typing import Any, NamedTuple
 from guard_gateway.config import document
 from guard_gateway.config.errors import ConfigError
 from guard_gateway.text.json_values import nests_deeper
+from guard_gateway.text.patterns import lazy_pattern
 
 Place = Sequence[str | int]
 
 _DEEPEST = 100
 # From this depth on, plain JSON is left to the `json` module, which is many times as fast.
 _SKIMMED = 2
-_TOKEN = re.compile(
+_TOKEN = lazy_pattern(
     r"""(?P<space>[ \t\r\n]+|\A\ufeff)
       | (?P<comment>//[^\r\n]*|/\*.*?\*/)
       | (?P<mark>[{}\[\]:,])
       | (?P<value>"(?:[^"\\\r\n]++|\\.)*+"|-?[0-9][0-9.eE+-]*|true|false|null)""",
     re.VERBOSE | re.DOTALL,
 )
-_INDENT = re.compile(r"[ \t]*")
+_INDENT = lazy_pattern(r"[ \t]*")
 
 
 class _Token(NamedTuple):

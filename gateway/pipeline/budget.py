@@ -9,12 +9,13 @@ from guard_gateway.datatypes.action import PROXY, Action
 from guard_gateway.datatypes.decision import Decision, Verdict
 from guard_gateway.datatypes.effects import Kind
 from guard_gateway.store.tallies import Tally
+from guard_gateway.text.patterns import lazy_pattern
 
 # Seconds. An agent that leaves this long between two calls is waiting, not spinning.
 _PAUSE = 30
 # Reading a file again may be watching it grow, so reads may repeat more often than changes.
 _READ_FACTOR = 4
-_WAITING = re.compile(r"sleep|wait|watch|poll|status|output|progress|snapshot|screenshot", re.I)
+_WAITING = lazy_pattern(r"sleep|wait|watch|poll|status|output|progress|snapshot|screenshot", re.I)
 
 
 def count_call(tally: Tally, fingerprint: str) -> Tally:

@@ -16,6 +16,7 @@ from guard_gateway.datatypes.action import Action
 from guard_gateway.datatypes.decision import Finding
 from guard_gateway.datatypes.effects import AWAY, Effect, Kind, Trait
 from guard_gateway.datatypes.fingerprints import digest
+from guard_gateway.text.patterns import lazy_pattern
 from guard_gateway.text.terminal import cut
 from guard_gateway.workspace.folders import Scene, find_project
 from guard_gateway.workspace.git.repository import find_repository
@@ -30,13 +31,13 @@ _WORSE = frozenset(
 )
 _OF_A_FOLDER = ("outside-workspace", "outside-task", "read-only")
 _SSH_VALUES = "BbcDEeFIiJLlmOoPpQRSWw"
-_SSH_ROUTE = re.compile(r"(?i)[FJlpS].*|o\s*(?:host|port|user\b|proxy|controlpath).*", re.DOTALL)
-_REMOTE_PATH = re.compile(r"([\w.@-]+):(?!//)")
-_ASSIGNMENT = re.compile(
+_SSH_ROUTE = lazy_pattern(r"(?i)[FJlpS].*|o\s*(?:host|port|user\b|proxy|controlpath).*", re.DOTALL)
+_REMOTE_PATH = lazy_pattern(r"([\w.@-]+):(?!//)")
+_ASSIGNMENT = lazy_pattern(
     r"""(?:^|[\s;&|(])((?:\$env:)?[A-Za-z_]\w*\s?=\s?(?:"[^"]*"|'[^']*'|\S*))"""
 )
-_UNKNOWN_WORD = re.compile(r"[$`]")
-_MOVES = re.compile(r"\b(?:cd|pushd)\b")
+_UNKNOWN_WORD = lazy_pattern(r"[$`]")
+_MOVES = lazy_pattern(r"\b(?:cd|pushd)\b")
 _ONLY_ADDS = ("INSERT", "CREATE")
 _PREPARES = ("source", ".", "eval")
 # Arguments of a tool that say what to write, and not where.

@@ -1,12 +1,12 @@
 """Whether what guard left unread at a limit could break one of the user's rules."""
 
-import re
 from collections.abc import Sequence
 
 from guard_gateway.datatypes.effects import Effect, Kind, Trait
+from guard_gateway.text.patterns import lazy_pattern
 from guard_gateway.workspace.globs import has_wildcard, name_matches, names_of
 
-_WILDCARD = re.compile(r"[*?]|\[[^\]]*\]")
+_WILDCARD = lazy_pattern(r"[*?]|\[[^\]]*\]")
 
 
 def is_past_limit(effect: Effect) -> bool:

@@ -1,7 +1,6 @@
 """Finds which of the user's `[[rules]]` speaks for an effect."""
 
 import os
-import re
 import shlex
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -12,6 +11,7 @@ from guard_gateway.datatypes.decision import Verdict
 from guard_gateway.datatypes.effects import Effect, Kind, Trait
 from guard_gateway.policy import unread
 from guard_gateway.policy.tags import PATH_KINDS
+from guard_gateway.text.patterns import lazy_pattern
 from guard_gateway.text.windows_paths import for_shell, loose_name
 from guard_gateway.workspace.folders import Scene
 from guard_gateway.workspace.globs import name_matches
@@ -19,7 +19,7 @@ from guard_gateway.workspace.places import matches_any, public_names, user_patte
 
 _STRICTNESS = {verdict.value: rank for rank, verdict in enumerate(Verdict)}
 _ALIKE = str.maketrans("-.", "__")
-_HOME = re.compile(r"^(?:~|\$HOME|\$\{HOME\})(?=/|$)")
+_HOME = lazy_pattern(r"^(?:~|\$HOME|\$\{HOME\})(?=/|$)")
 _SYSTEM_FOLDERS = ("", "/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin")
 
 

@@ -36,7 +36,7 @@ _DELETES_A_TREE = lazy_pattern(
     r"|remove_?(dir_?)?all|removeDirectoryRecursive|removeItem|Directory\.Delete"
     r"|file delete -force|,.?rf.\)"
 )
-_DROPS_DATA = re.compile(
+_DROPS_DATA = lazy_pattern(
     r"\bRepo\.delete_all\b|&[\w.]{0,80}Repo\.delete!?[/(]|\bstorage_down\b|\bEcto\.(Drop|Rollback)\.run"
     r"|\bMigrator\.run\b.{0,200}:down|Task\.(re)?run\W{1,3}ecto\.(drop|reset|rollback)"
     r"|\bRelease\.rollback|:mnesia\.(delete_schema|delete_table|clear_table)"

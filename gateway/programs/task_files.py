@@ -1,15 +1,15 @@
 """The shell text of tasks in the files of mise, Task, Deno, Composer and Poe."""
 
 import json
-import re
 import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from guard_gateway.programs.call import Call
 from guard_gateway.shell.commands import Value
+from guard_gateway.text.patterns import lazy_pattern
 
-_YAML_COMMAND = re.compile(r"(?:- )?cmd: (.*)|- (?![\w-]{1,40}:(?: |$))(.*)")
-_TEMPLATE = re.compile(r"\{\{[^{}]{0,200}\}\}")
+_YAML_COMMAND = lazy_pattern(r"(?:- )?cmd: (.*)|- (?![\w-]{1,40}:(?: |$))(.*)")
+_TEMPLATE = lazy_pattern(r"\{\{[^{}]{0,200}\}\}")
 
 
 def _found(document: object, *keys: str) -> Iterator[str]:

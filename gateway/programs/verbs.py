@@ -12,11 +12,12 @@ from guard_gateway.programs.call import Call
 from guard_gateway.programs.tables.entry import Choice
 from guard_gateway.programs.tables.meaning import read_meaning
 from guard_gateway.shell.commands import Value
+from guard_gateway.text.patterns import lazy_pattern
 
 # No command line puts its verb deeper than this, and later words are names that a user chose.
 _DEPTH = 4
-_COMMAND_WORD = re.compile(r"[A-Za-z][\w:-]{0,60}")
-_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+|\d\w*")
+_COMMAND_WORD = lazy_pattern(r"[A-Za-z][\w:-]{0,60}")
+_PART = lazy_pattern(r"[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+|\d\w*")
 _OFF = ("false", "0", "no", "none", "off", "never")
 _DETAIL = "judged by its words alone"
 

@@ -5,10 +5,11 @@ import re
 from guard_gateway.datatypes.limits import MAX_NESTING
 from guard_gateway.shell.state import WorkLimit
 from guard_gateway.shell.syntax import Arithmetic, Part, Text, TooComplex, Word
+from guard_gateway.text.patterns import lazy_pattern
 
 # A longer range is one unknown number, so that `for i in {1..100000}` stays readable.
 _MAX_RANGE = 256
-_RANGE = re.compile(r"(-?\d{1,18}|[A-Za-z])\.\.(-?\d{1,18}|[A-Za-z])(?:\.\.-?(\d{1,18}))?", re.A)
+_RANGE = lazy_pattern(r"(-?\d{1,18}|[A-Za-z])\.\.(-?\d{1,18}|[A-Za-z])(?:\.\.-?(\d{1,18}))?", re.A)
 _OPEN, _COMMA, _CLOSE = Text("{"), Text(","), Text("}")
 
 

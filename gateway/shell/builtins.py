@@ -19,13 +19,14 @@ from guard_gateway.shell.state import (
     merge,
 )
 from guard_gateway.shell.values import EMPTY, join_words, unknown, with_text
+from guard_gateway.text.patterns import lazy_pattern
 from guard_gateway.text.windows_paths import WINDOWS, for_shell, is_absolute, is_vague, standard
 
 if TYPE_CHECKING:
     from guard_gateway.shell.invocation import ExpandedCommand
 
 DECLARATIONS = frozenset({"export", "declare", "typeset", "local", "readonly"})
-_DECLARED = re.compile(r"([A-Za-z_]\w*+)(\[.*\])?(?:(\+?)=(.*))?", re.A | re.S)
+_DECLARED = lazy_pattern(r"([A-Za-z_]\w*+)(\[.*\])?(?:(\+?)=(.*))?", re.A | re.S)
 
 _MAX_LINES = 256
 

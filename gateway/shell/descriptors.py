@@ -1,14 +1,14 @@
 """Where each file descriptor leads."""
 
-import re
 from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
 from guard_gateway.shell.commands import Redirect, Value
 from guard_gateway.shell.values import EMPTY, concatenate, unknown
+from guard_gateway.text.patterns import lazy_pattern
 
 _STANDARD = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
-_NUMBERED = re.compile(r"(?:/dev/fd/)?([0-9]{1,9})-?")
+_NUMBERED = lazy_pattern(r"(?:/dev/fd/)?([0-9]{1,9})-?")
 # Bash gives `{name}>file` the first free descriptor from here on.
 FIRST_NAMED = 10
 

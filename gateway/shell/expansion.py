@@ -25,11 +25,12 @@ from guard_gateway.shell.syntax import (
     Word,
 )
 from guard_gateway.shell.values import EMPTY, concatenate, join_words, unknown, with_text
+from guard_gateway.text.patterns import lazy_pattern
 
-_SPECIAL = re.compile(r"[*?\[{~(]|^=")
-_IDENTIFIER = re.compile(r"\b[A-Za-z_]\w*+", re.A)
-_CHANGES = re.compile(r"(?<![=!<>])=(?!=)|\+\+|--|[<>]{2}=")
-_ASSIGNED_TILDE = re.compile(r"[A-Za-z_]\w*+=(?=~)", re.A)
+_SPECIAL = lazy_pattern(r"[*?\[{~(]|^=")
+_IDENTIFIER = lazy_pattern(r"\b[A-Za-z_]\w*+", re.A)
+_CHANGES = lazy_pattern(r"(?<![=!<>])=(?!=)|\+\+|--|[<>]{2}=")
+_ASSIGNED_TILDE = lazy_pattern(r"[A-Za-z_]\w*+=(?=~)", re.A)
 # Bash numbers the paths of process substitutions down from here.
 _FIRST_PIPE = 63
 

@@ -4,11 +4,12 @@ import re
 
 from guard_gateway.shell.commands import Value
 from guard_gateway.shell.values import concatenate, unknown, with_text
+from guard_gateway.text.patterns import lazy_pattern
 
 DEFAULT_SEPARATORS = " \t\n"
-_WILDCARD = re.compile(r"[*?]|[+@!]\(")
-_EXCEPT = re.compile(r"!\([^()]*+\)")
-_KNOWN_WORDS = re.compile(r"(?=[^$`]*+[$`])[^$`]*[ \t\n]")
+_WILDCARD = lazy_pattern(r"[*?]|[+@!]\(")
+_EXCEPT = lazy_pattern(r"!\([^()]*+\)")
+_KNOWN_WORDS = lazy_pattern(r"(?=[^$`]*+[$`])[^$`]*[ \t\n]")
 
 
 def has_wildcard(text: str) -> bool:

@@ -1,7 +1,6 @@
 """Turns a call and its decision into a record that holds no secret."""
 
 import json
-import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
@@ -16,6 +15,7 @@ from guard_gateway.datatypes.limits import MAX_COMMAND
 from guard_gateway.redaction.carried import declared_secrets, hides_nothing, replaced
 from guard_gateway.redaction.secrets import find_possible_secrets, redact
 from guard_gateway.store.records import Record
+from guard_gateway.text.patterns import lazy_pattern
 from guard_gateway.workspace.folders import Scene
 
 Cleaner = Callable[[str], str]
@@ -24,7 +24,7 @@ Cleaner = Callable[[str], str]
 _MOST_CARRIED = 32
 _EXCERPT = 2000
 _LONGEST_ID = 256
-_KIND = re.compile(r'\{"kind": ?"(\w+)"')
+_KIND = lazy_pattern(r'\{"kind": ?"(\w+)"')
 _COMPACT = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 
 

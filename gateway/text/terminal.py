@@ -5,10 +5,12 @@ import sys
 from contextlib import redirect_stdout
 from typing import TYPE_CHECKING, TextIO
 
+from guard_gateway.text.patterns import lazy_pattern
+
 if TYPE_CHECKING:
     from rich.console import Console
 
-_BEYOND_ASCII = re.compile(r"[^\x20-\x7e\n\t]")
+_BEYOND_ASCII = lazy_pattern(r"[^\x20-\x7e\n\t]")
 
 
 def visible(text: str) -> str:

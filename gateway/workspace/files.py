@@ -15,6 +15,7 @@ from typing import Literal, NamedTuple
 
 from guard_gateway.datatypes.effects import Source
 from guard_gateway.datatypes.limits import MAX_PAYLOAD
+from guard_gateway.text.patterns import lazy_pattern
 from guard_gateway.text.windows_paths import WINDOWS, split_root, standard
 from guard_gateway.workspace.spelling import Speller, joined
 
@@ -31,11 +32,11 @@ _MAX_ENTRIES = 500_000
 _FOLDER_COST = 10
 _MAX_LINKS = 40
 _JUNCTION = 0xA0000003
-_GROUP = re.compile(r"([@+?*])\(([^()]*)\)")
-_WILDCARD = re.compile(r"[*?\[]|[@+]\(")
+_GROUP = lazy_pattern(r"([@+?*])\(([^()]*)\)")
+_WILDCARD = lazy_pattern(r"[*?\[]|[@+]\(")
 # These mean something else in guard's process than in the agent's.
 _PER_PROCESS = ("/proc/", "/dev/fd", "/dev/std")
-_PROCESS_LINK = re.compile(r"/+proc/+[^/]+/+(root|cwd)(?=/|$)")
+_PROCESS_LINK = lazy_pattern(r"/+proc/+[^/]+/+(root|cwd)(?=/|$)")
 
 
 class ChangedPath(NamedTuple):

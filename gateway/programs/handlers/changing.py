@@ -10,14 +10,15 @@ from guard_gateway.programs.call import Call
 from guard_gateway.programs.handlers.streams import inputs, mixture
 from guard_gateway.shell.commands import UNKNOWN, Value
 from guard_gateway.shell.values import with_text
+from guard_gateway.text.patterns import lazy_pattern
 
-_CHMOD_OPTION = re.compile(r"-[RvcfhHLP]+|--.*")
-_OPEN_MODE = re.compile(r"0?[0-7]?[0-7]{2}[2367]|0?[2467][0-7]{3}")
-_OPEN_CLAUSE = re.compile(
+_CHMOD_OPTION = lazy_pattern(r"-[RvcfhHLP]+|--.*")
+_OPEN_MODE = lazy_pattern(r"0?[0-7]?[0-7]{2}[2367]|0?[2467][0-7]{3}")
+_OPEN_CLAUSE = lazy_pattern(
     r"(^|,)([ugoa]{0,4}[+=][rwxXt]{0,5}s|[ug]{0,2}[oa][ugo]{0,2}[+=][rxX]{0,3}w)"
 )
-_SHUT_MODE = re.compile(r"0{1,4}|(a|u|ugo)?(-r[wx]{0,2}|=)")
-_PATCHED = re.compile(r"^(?:\+\+\+|---) ([^\t\n]{1,1000})", re.MULTILINE)
+_SHUT_MODE = lazy_pattern(r"0{1,4}|(a|u|ugo)?(-r[wx]{0,2}|=)")
+_PATCHED = lazy_pattern(r"^(?:\+\+\+|---) ([^\t\n]{1,1000})", re.MULTILINE)
 
 
 def _sources_and_target(parsed: Arguments) -> tuple[Sequence[Value], Value | None]:

@@ -15,12 +15,13 @@ from guard_gateway.programs.handlers.streams import (
 )
 from guard_gateway.shell.commands import UNKNOWN, Value
 from guard_gateway.shell.escapes import unescape
+from guard_gateway.text.patterns import lazy_pattern
 
-_JQ_ENVIRONMENT = re.compile(r"(?:\$ENV|(?<![\w.$\"])(?:str)?env)\b(?:[.(](\w+))?")
-_JQ_LOAD = re.compile(r'\bload\w{0,9}\("([^"]{1,500})"')
+_JQ_ENVIRONMENT = lazy_pattern(r"(?:\$ENV|(?<![\w.$\"])(?:str)?env)\b(?:[.(](\w+))?")
+_JQ_LOAD = lazy_pattern(r'\bload\w{0,9}\("([^"]{1,500})"')
 _CLASSES = {"lower": "a-z", "upper": "A-Z", "digit": "0-9", "space": " \t\n\r", "blank": " \t"}
-_RANGE = re.compile(r"(.)-(.)")
-_FIELDS = re.compile(r"(\d{0,6})(-?)(\d{0,6})")
+_RANGE = lazy_pattern(r"(.)-(.)")
+_FIELDS = lazy_pattern(r"(\d{0,6})(-?)(\d{0,6})")
 
 
 def cat(call: Call) -> Value:

@@ -9,6 +9,7 @@ from guard_gateway.datatypes.limits import MAX_COMMAND, TooMuchWork
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.handlers.streams import inputs, joined, listing, mixture, selection
 from guard_gateway.shell.commands import UNKNOWN, Value
+from guard_gateway.text.patterns import lazy_pattern
 from guard_gateway.text.words import word_set
 
 _MAX_TERMS = 200
@@ -23,7 +24,7 @@ _UNSELECTIVE = word_set(
     "-type -depth -xdev -mount -mindepth -maxdepth -print -print0 -follow -true -a -and ( )"
 )
 _FD_RUNS = ("-x", "--exec", "-X", "--exec-batch")
-_RUNS_CODE = re.compile(r"(ba|z|da|k)?sh|python[\d.]*|node|perl|ruby")
+_RUNS_CODE = lazy_pattern(r"(ba|z|da|k)?sh|python[\d.]*|node|perl|ruby")
 _ITEM = "found_item"
 # No file has this name, as an empty file or folder holds no work.
 _EMPTY = "(empty)"

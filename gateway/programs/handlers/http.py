@@ -1,7 +1,6 @@
 """Web clients: what they fetch, what they send, and where they put the answer."""
 
 import os
-import re
 from collections.abc import Sequence
 
 from guard_gateway.datatypes.effects import Kind, Source, Trait
@@ -10,6 +9,7 @@ from guard_gateway.programs.call import Call
 from guard_gateway.programs.handlers.streams import inputs, joined, mixture
 from guard_gateway.shell.commands import Value
 from guard_gateway.shell.values import with_text
+from guard_gateway.text.patterns import lazy_pattern
 from guard_gateway.text.urls import host_of, is_local
 from guard_gateway.text.words import word_set
 from guard_gateway.workspace.folders import is_within
@@ -21,7 +21,7 @@ _CURL_HEADERS = word_set(
 )
 _CURL_ROUTES = word_set("-x --proxy --preproxy --socks5 --socks5-hostname --resolve --connect-to")
 _METHODS = frozenset(["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"])
-_ITEM_FILE = re.compile(r"[^@=:]{0,200}(?::?=|:)?@(.+)")
+_ITEM_FILE = lazy_pattern(r"[^@=:]{0,200}(?::?=|:)?@(.+)")
 
 
 def request(

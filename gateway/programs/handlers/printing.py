@@ -1,7 +1,6 @@
 """Programs that print their arguments, or a path made from them."""
 
 import os
-import re
 from itertools import pairwise
 
 from guard_gateway.datatypes.effects import Kind, Source, Trait
@@ -9,9 +8,10 @@ from guard_gateway.programs.call import Call
 from guard_gateway.programs.handlers.streams import computed, joined, listing, mixture, selection
 from guard_gateway.shell.commands import Value
 from guard_gateway.shell.escapes import unescape
+from guard_gateway.text.patterns import lazy_pattern
 
-_ECHO_OPTION = re.compile(r"-[neE]+")
-_DIRECTIVE = re.compile(r"(%[-+ #0-9.*]{0,20}[a-zA-Z%])")
+_ECHO_OPTION = lazy_pattern(r"-[neE]+")
+_DIRECTIVE = lazy_pattern(r"(%[-+ #0-9.*]{0,20}[a-zA-Z%])")
 _NO_HISTORY = ("HISTFILE=", "HISTFILE=/dev/null", "HISTSIZE=0", "HISTFILESIZE=0")
 _MAX_OUTPUT = 2 << 20
 

@@ -15,15 +15,16 @@ from guard_gateway.programs.handlers.streams import (
 )
 from guard_gateway.redaction.secrets import find_secrets
 from guard_gateway.shell.commands import Value
+from guard_gateway.text.patterns import lazy_pattern
 
 _LISTS = ("-l", "--files-with-matches", "--files-without-match", "--files")
 _COUNTS = ("-q", "--quiet", "--silent", "-c", "--count", "--count-matches")
 _WIDENS = ("-v", "--invert-match", "-f", "--file", "-A", "-B", "-C", "-z", "--context")
 _SAME_LINES = ("-E", "-F", "-e", "-i", "-n", "-w", "-h", "-H")
 _MAX_SETTINGS = 1 << 15
-_NAME = re.compile(r"\^?(?:\\b)?([A-Za-z_]\w{1,60})(?:\.\*|=|\\b|\$){0,2}")
-_ONLY_NAMES = re.compile(r"\^((\[(\^=#?|[\w-]{1,20})\]|\\w)(\*|\\?\+)?){1,3}=?")
-_SECRET_NAME = re.compile(
+_NAME = lazy_pattern(r"\^?(?:\\b)?([A-Za-z_]\w{1,60})(?:\.\*|=|\\b|\$){0,2}")
+_ONLY_NAMES = lazy_pattern(r"\^((\[(\^=#?|[\w-]{1,20})\]|\\w)(\*|\\?\+)?){1,3}=?")
+_SECRET_NAME = lazy_pattern(
     r"key|tok|secr|pass|pwd|cred|auth|priv|api|aws|azure|gcp|google|openai|anthropic|stripe|slack"
     r"|git(hub|lab)$|^gh_?$|npm$|database|^db_?$|dsn|url|session|cookie",
     re.IGNORECASE,

@@ -14,16 +14,17 @@ from guard_gateway.programs.handlers.streams import (
 )
 from guard_gateway.redaction.secrets import MARKER
 from guard_gateway.shell.commands import UNKNOWN, Value
+from guard_gateway.text.patterns import lazy_pattern
 
 _BETWEEN = re.compile(r"[\s;{}!,~+$0-9IM]*")
 _LINE = re.compile(r"[^\n]*")
 _TEXT = re.compile(r"(?:[^\\\n]|\\.)*+", re.DOTALL)
 _LABEL = re.compile(r"[^\n;]*")
 _FLAGS = re.compile(r"[gpiImMe0-9]*")
-_BRACKETS = re.compile(r"\[\^?\]?(?:\[:\w{1,9}:\]|[^\]\n]){0,200}+\]")
-_SPECIAL = re.compile(r"[\\.*\[\]^$+?(){}|&]")
-_ERASES = re.compile(r"(?:1,\$|/\^/|/\.\*?/)d|s(.)\^?\.\*\$?\1\1g?")
-_VARIABLE = re.compile(r"\$(?:\{\w{1,80}\}|\w+|\([^()]{0,200}\)|\(\([^()]{0,200}\)\))")
+_BRACKETS = lazy_pattern(r"\[\^?\]?(?:\[:\w{1,9}:\]|[^\]\n]){0,200}+\]")
+_SPECIAL = lazy_pattern(r"[\\.*\[\]^$+?(){}|&]")
+_ERASES = lazy_pattern(r"(?:1,\$|/\^/|/\.\*?/)d|s(.)\^?\.\*\$?\1\1g?")
+_VARIABLE = lazy_pattern(r"\$(?:\{\w{1,80}\}|\w+|\([^()]{0,200}\)|\(\([^()]{0,200}\)\))")
 
 
 class _Step(NamedTuple):

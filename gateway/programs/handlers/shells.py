@@ -11,13 +11,14 @@ from guard_gateway.programs.handlers.printing import environment, which
 from guard_gateway.programs.handlers.streams import SHELL_ANSWERS, inputs, joined, mixture
 from guard_gateway.shell.commands import UNKNOWN, Value
 from guard_gateway.shell.values import with_text
+from guard_gateway.text.patterns import lazy_pattern
 from guard_gateway.text.words import word_set
 
 _TMUX_STARTS = word_set(
     """new new-session neww new-window splitw split-window respawn-pane respawnp respawn-window run
     run-shell if if-shell pipe-pane pipep popup display-popup"""
 )
-_SETS_STATE = re.compile(r"(?m)(?:^|[;&] ?)(?:cd|pushd|(?:export )?\w{1,80}=)")
+_SETS_STATE = lazy_pattern(r"(?m)(?:^|[;&] ?)(?:cd|pushd|(?:export )?\w{1,80}=)")
 _TMUX_READS = ("ls", "list-", "lsw", "lsp", "has", "capture", "display", "show", "select", "wait")
 
 

@@ -1,11 +1,11 @@
 """The short phrases in which a table says what a command or an option does."""
 
-import re
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
 from guard_gateway.datatypes.effects import FILE_KINDS, Kind, Trait
+from guard_gateway.text.patterns import lazy_pattern
 
 ROLES = (
     *("text", "name", "read", "write", "delete", "folder", "url", "host", "package", "registry"),
@@ -18,7 +18,7 @@ TRAILING_ROLES = ("command", "tool", "task")
 _ROLES_WITH_A_WORD = ("code", "script", "sql")
 _KINDS = {kind.value: kind for kind in Kind}
 _TRAITS = {trait.value: trait for trait in Trait}
-_TOKEN = re.compile(r"<[^<>]*>(?:\.\.\.)?|,|[^\s,]+")
+_TOKEN = lazy_pattern(r"<[^<>]*>(?:\.\.\.)?|,|[^\s,]+")
 
 
 class Role(NamedTuple):

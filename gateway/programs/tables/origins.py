@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from guard_gateway.programs.call import Call
 from guard_gateway.shell.commands import Value
 from guard_gateway.text import urls
+from guard_gateway.text.patterns import lazy_pattern
 
 _REMOTE_PREFIXES = ("git+", "git@", "github:", "gitlab:", "bitbucket:", "gist:", "hg+", "svn+")
 # Each ecosystem's own registry, and the indexes that its main projects tell their users to add.
@@ -32,7 +33,7 @@ _USUAL_GO_PUBLISHERS = (
     *("github.com/onsi/", "github.com/rhysd/", "github.com/mgechev/", "github.com/kisielk/"),
 )
 _NODE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
-_FORGE_SHORTHAND = re.compile(r"\w[\w-]*/[\w-]+(#.*)?")
+_FORGE_SHORTHAND = lazy_pattern(r"\w[\w-]*/[\w-]+(#.*)?")
 
 
 def installs_foreign_code(call: Call, packages: Sequence[Value]) -> bool:

@@ -1,15 +1,15 @@
 """Copies between this machine and a bucket, remote, pod or container."""
 
-import re
 from collections.abc import Sequence
 
 from guard_gateway.datatypes.effects import Kind, Source, Trait
 from guard_gateway.programs.call import Call
 from guard_gateway.shell.commands import UNKNOWN, Value
 from guard_gateway.shell.values import sources_of, with_text
+from guard_gateway.text.patterns import lazy_pattern
 
 # `s3://bucket/key`, `remote:path` or `namespace/pod:path`, but not `./odd:name`.
-_AWAY = re.compile(r"(?:[\w@.-]+/)?[\w@-][\w@.,=-]*:|:\w")
+_AWAY = lazy_pattern(r"(?:[\w@.-]+/)?[\w@-][\w@.,=-]*:|:\w")
 
 
 def report_transfer(call: Call, ends: Sequence[tuple[str, Value, set[Trait]]]) -> None:

@@ -1,17 +1,18 @@
 """Reads git's configuration files without running git."""
 
 import os
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import count
+
+from guard_gateway.text.patterns import lazy_pattern
 
 # The key that stands for settings past a limit, with the file as its value. Real keys have a dot.
 UNREAD = "not read"
 
 _MAX_SIZE = 8 << 20
 _MAX_FILES = 200
-_SECTION = re.compile(r'\[\s*([\w.-]+)(?:\s+"((?:[^"\\]|\\.)*)")?\s*\]')
+_SECTION = lazy_pattern(r'\[\s*([\w.-]+)(?:\s+"((?:[^"\\]|\\.)*)")?\s*\]')
 _ESCAPES = {"n": "\n", "t": "\t", "b": "\b"}
 
 Setting = tuple[str, str]
