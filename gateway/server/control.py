@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import sys
 import time
 from contextlib import suppress
@@ -61,6 +60,8 @@ def ask_server(folders: Folders, operation: str) -> dict[str, Any] | None:
     """The server's state after `operation`, or None if none is running. Raises TimeoutError."""
     if sys.platform == "win32":
         return None
+    import socket
+
     try:
         with socket.socket(socket.AF_UNIX) as link:
             link.settimeout(_PATIENCE)
@@ -88,6 +89,8 @@ def server_status(folders: Folders) -> str:
 
 
 def _is_listening(folders: Folders) -> bool:
+    import socket
+
     with socket.socket(socket.AF_UNIX) as link:
         link.settimeout(_PATIENCE)
         try:
@@ -98,6 +101,7 @@ def _is_listening(folders: Folders) -> bool:
 
 
 def _spawn(folders: Folders, client: str) -> None:
+    import socket
     import subprocess
 
     from guard_gateway.hosts.launcher import isolation_flags

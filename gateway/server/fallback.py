@@ -1,6 +1,5 @@
 """What the thin client does when no server answered: start one, or decide by itself."""
 
-import gc
 import sys
 import time
 from collections.abc import Callable
@@ -17,7 +16,6 @@ def recover(reply: bytes, payload: bytes, relay: Callable[[str], bytes], started
 
     The deadline counts from `started`, so that what the server used up is not granted twice.
     """
-    gc.disable()  # This process is about to end, and loading guard makes no garbage.
     from guard_gateway.server.control import start_server
 
     client, host, config, state = sys.argv[:4]

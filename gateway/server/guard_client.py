@@ -87,9 +87,12 @@ def main() -> int:
         folder = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
         if folder not in sys.path and os.path.isdir(folder + "/guard_gateway"):
             site.addsitedir(folder)  # `pip install --user`, which -I hides
-        from guard_gateway.server.fallback import recover
+        from guard_gateway.server.code_cache import CodeCache
 
-        reply = recover(reply, payload, lambda path: relay(header, payload, path), started)
+        with CodeCache():
+            from guard_gateway.server.fallback import recover
+
+            reply = recover(reply, payload, lambda path: relay(header, payload, path), started)
     split = 10 + int.from_bytes(reply[6:10])
     sys.stdout.buffer.write(reply[10:split])
     sys.stderr.buffer.write(reply[split:])
