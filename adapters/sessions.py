@@ -16,7 +16,10 @@ def start(host: str, payload: Mapping[str, Any], here: Caller) -> Start:
     return Start(host, maybe(payload, "session_id", ""), here.cwd, here.home)
 
 
+def is_agents(payload: Mapping[str, Any], here: Caller) -> bool:
+    """In a host that an agent started, a prompt is that agent's, and gives no consent."""
+    return bool(payload.get("agent_id")) or any(map(here.env.get, _IN_AN_AGENTS_SHELL))
+
+
 def prompt(host: str, text: str, payload: Mapping[str, Any], here: Caller) -> Prompt:
-    """In a host that an agent started, the prompt is that agent's, and gives no consent."""
-    from_agent = payload.get("agent_id") or any(map(here.env.get, _IN_AN_AGENTS_SHELL))
-    return Prompt(host, maybe(payload, "session_id", ""), text, not from_agent)
+    return Prompt(host, maybe(payload, "session_id", ""), text, not is_agents(payload, here))

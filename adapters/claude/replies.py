@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from guard_gateway import Decision
+from guard_gateway.adapters import sessions
 from guard_gateway.adapters.claude.results import with_texts
 from guard_gateway.plugin import Caller, Replies, warning_lines
 
@@ -157,7 +158,7 @@ def is_person(payload: Payload, caller: Caller) -> bool:
     """Classic hooks carry no origin, and get task notifications as if the user had typed them.
 
     `sdk` is `-p` or an editor. The mod's child has CLAUDECODE only if an agent's shell started
-    this Claude Code, and then the prompt is that agent's.
+    this Claude Code.
     """
     origin = payload.get("origin") if is_mod(payload) else None
-    return origin in ("composer", "bridge") or (origin == "sdk" and "CLAUDECODE" not in caller.env)
+    return origin in ("composer", "bridge", "sdk") and not sessions.is_agents(payload, caller)

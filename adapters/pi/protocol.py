@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from guard_gateway import Decision
+from guard_gateway.adapters import sessions
 from guard_gateway.plugin import (
     PROMISE,
     Caller,
@@ -38,8 +39,7 @@ def prompt(payload: Mapping[str, Any], caller: Caller) -> Prompt:
         and maybe(payload, "source", "") in ("interactive", "rpc")
         # `pi @notes.md` merges the file into the message.
         and '<file name="' not in text
-        # Only a pi that an agent's shell started has this, and then the agent is typing.
-        and "PI_SESSION_ID" not in caller.env
+        and not sessions.is_agents(payload, caller)
     )
     return Prompt("pi", maybe(payload, "sessionId", ""), text, from_person)
 

@@ -85,6 +85,8 @@ def test_an_extensions_tool_is_not_trusted_for_its_name():
         ("interactive", False, "go", {}, False),
         ("interactive", True, '<file name="/a">x</file>go', {}, False),
         ("rpc", True, "go", {"PI_SESSION_ID": "outer"}, False),
+        ("rpc", True, "go", {"CLAUDECODE": "1"}, False),
+        ("interactive", True, "go", {"GEMINI_CLI": "1"}, False),
     ],
 )
 def test_only_typed_text_is_from_a_person(source, has_ui, text, env, from_person):
