@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from guard_gateway import Change, Replacement
 from guard_gateway.adapters.claude.replies import is_mod
 from guard_gateway.plugin import ToolCall, maybe, need, tools
 
@@ -40,11 +39,6 @@ def _monitor(call: ToolCall) -> dict[str, Any]:
     return TOOLS["WebFetch"](call._replace(given=need(call.given, "ws", dict)))
 
 
-def _notebook_edit(call: ToolCall) -> dict[str, Any]:
-    cell = Replacement("", maybe(call.given, "new_source", ""))
-    return {"kind": "edit", "changes": (Change(call.path("notebook_path"), None, (cell,)),)}
-
-
 def _grep(call: ToolCall) -> dict[str, Any]:
     return tools.search("path", "glob", names_only=call.given.get("output_mode") != "content")(call)
 
@@ -65,7 +59,7 @@ TOOLS: dict[str, tools.Tool] = {
     "Read": tools.read("file_path"),
     "Write": tools.write("file_path", "content"),
     **dict.fromkeys(("Edit", "MultiEdit"), _EDIT),
-    "NotebookEdit": _notebook_edit,
+    "NotebookEdit": tools.cell_edit("notebook_path", "new_source"),
     **dict.fromkeys(("Glob", "LS"), tools.search("path", "pattern", names_only=True)),
     "Grep": _grep,
     "WebFetch": tools.fetch("url"),

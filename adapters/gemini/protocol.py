@@ -18,7 +18,6 @@ from guard_gateway.plugin import (
     ToolCall,
     maybe,
     need,
-    strings_in,
     tools,
 )
 
@@ -98,13 +97,6 @@ def resolve(path: str, here: Caller) -> str:
         with suppress(UnicodeError):
             return tools.node_path(unquote(whole, errors="strict"), here)
     return whole
-
-
-def texts(payload: Payload) -> list[str]:
-    """Of a list of parts only the text counts: the others hold images and sound."""
-    content = need(payload, "tool_response", dict).get("llmContent")
-    parts = content if isinstance(content, list) else [content]
-    return strings_in([each.get("text") if isinstance(each, dict) else each for each in parts])
 
 
 def start(payload: Payload, here: Caller) -> Start:

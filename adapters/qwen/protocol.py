@@ -6,8 +6,7 @@ import shlex
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from guard_gateway import Change, Replacement
-from guard_gateway.adapters import sessions
+from guard_gateway.adapters import llm_content, sessions
 from guard_gateway.adapters.qwen.places import HOST
 from guard_gateway.plugin import (
     Caller,
@@ -16,8 +15,6 @@ from guard_gateway.plugin import (
     Start,
     ToolCall,
     maybe,
-    need,
-    strings_in,
     tools,
 )
 
@@ -42,11 +39,6 @@ def _by_name(call: ToolCall) -> dict[str, Any]:
     return {"tool": name, "arguments": given} | attributes(call._replace(name=name, given=given))
 
 
-def _edit_cell(call: ToolCall) -> dict[str, Any]:
-    added = (Replacement("", maybe(call.given, "new_source", "")),)
-    return {"kind": "edit", "changes": (Change(call.path("notebook_path"), replacements=added),)}
-
-
 def _leave_worktree(call: ToolCall) -> dict[str, Any]:
     """Only with `discard_changes` does the host remove one that holds work."""
     if call.given.get("action") != "remove" or not call.given.get("discard_changes"):
@@ -67,7 +59,7 @@ TOOLS: dict[str, tools.Tool] = {
     "web_search": tools.fetch(),
     "read_mcp_resource": lambda call: {"kind": "mcp"},
     "tool_call": _by_name,
-    "notebook_edit": _edit_cell,
+    "notebook_edit": tools.cell_edit("notebook_path", "new_source"),
     "exit_worktree": _leave_worktree,
 }
 
@@ -84,12 +76,9 @@ def resolve(path: str, here: Caller) -> str:
 
 
 def texts(payload: Payload) -> list[str]:
-    """Of a list of parts only the text counts: the others hold images and sound."""
     if payload.get("hook_event_name") == _FAILED:
         return [maybe(payload, "error", "")]
-    content = need(payload, "tool_response", dict).get("llmContent")
-    parts = content if isinstance(content, list) else [content]
-    return strings_in([each.get("text") if isinstance(each, dict) else each for each in parts])
+    return llm_content.texts(payload)
 
 
 def start(payload: Payload, here: Caller) -> Start:

@@ -89,6 +89,16 @@ def edit(path: str, old: str, new: str, *, everywhere: str | None = None, edits:
     return tool
 
 
+def cell_edit(path: str, source: str) -> Tool:
+    """An edit of a notebook, of which only the cell's new `source` is known, if it has one."""
+
+    def tool(call: ToolCall) -> Attributes:
+        added = (Replacement("", maybe(call.given, source, "")),)
+        return {"kind": "edit", "changes": (Change(call.path(path), replacements=added),)}
+
+    return tool
+
+
 def patch(text: str) -> Tool:
     """`apply_patch`, whose paths are inside its text."""
 
