@@ -2,13 +2,14 @@
 
 import hashlib
 import os
+import re
 import stat
 import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from guard_gateway.config.document import read_bytes
+from guard_gateway.config.document import decode, read_bytes
 from guard_gateway.config.errors import ConfigError
 
 _OWNERS = (0,)
@@ -46,8 +47,15 @@ def paths_in(folder: Path) -> list[Path]:
 
 
 def digest_of(files: Iterable[PolicyFile]) -> str:
-    """The same for the same contents, wherever they lie."""
-    return hashlib.sha256(b"\0".join(file.content for file in files)).hexdigest()[:16]
+    """The same for the same texts, wherever they lie and however an editor saved them."""
+    return hashlib.sha256(b"\0".join(map(_plain, files))).hexdigest()[:16]
+
+
+def _plain(file: PolicyFile) -> bytes:
+    try:
+        return re.sub(r"\r\n?", "\n", decode(file.path, file.content)).encode()
+    except ConfigError:
+        return file.content
 
 
 def ownership_fault(path: Path) -> str:

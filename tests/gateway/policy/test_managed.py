@@ -4,6 +4,7 @@ import json
 import os
 from contextlib import closing
 from dataclasses import fields, is_dataclass, replace
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +13,8 @@ from guard_gateway.cli.main import main
 from guard_gateway.config import account, policy_files
 from guard_gateway.config.folders import Folders
 from guard_gateway.config.layers import value_at
+from guard_gateway.config.policy_files import PolicyFile
+from guard_gateway.config.policy_reading import read_policy
 from guard_gateway.config.schema import Config, UserRule
 from guard_gateway.config.trust import set_trust
 from guard_gateway.datatypes.decision import BY_POLICY
@@ -105,6 +108,17 @@ def test_the_users_config_does_not_loosen_it(team, policy, own, command, verdict
     assert (
         queries.find(team.pipeline.store, decision.id).policy == team.config().config.managed.digest
     )
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_the_hash_is_that_of_the_text_however_it_is_saved(encoding):
+    def digest(content):
+        return read_policy((PolicyFile(Path("policy.toml"), content),)).digest
+
+    plain = digest(b'mode = "strict"\n')
+    assert digest('mode = "strict"\r\n'.encode(encoding)) == plain
+    assert digest('mode = "enforce"\r\n'.encode(encoding)) != plain
+    assert digest(b"# \xfe\n") != digest(b"# \xfd\n")
 
 
 def test_hard_rules_can_be_locked(team):
