@@ -92,7 +92,7 @@ def _footprint(home: str, moved: Path | None) -> Footprint:
         ),
         credentials=in_config(".credentials.json"),
         off_switches=(OffSwitch(settings, _SWITCHED_OFF),),
-        programs=("claude",),
+        programs=("claude", "claude-code"),
         off_flags=(
             *("--bare", "--safe-mode", "--restricted"),
             *(f"--setting-sources {sources}" for sources in _SOURCES_WITHOUT_USER),

@@ -7,6 +7,7 @@ from pathlib import Path
 from guard_gateway.plugin import Caller, Footprint, OffSwitch, SandboxNeeds
 
 HOST = "gemini"
+_PROGRAMS = ("gemini", "gemini-cli")
 OFF_VARIABLES = (
     *("GEMINI_CLI_HOME", "GEMINI_RESTRICTED_MODE", "GEMINI_CLI_TRUSTED_FOLDERS_PATH"),
     *("GEMINI_CLI_SYSTEM_SETTINGS_PATH", "GEMINI_CLI_SYSTEM_DEFAULTS_PATH"),
@@ -44,9 +45,9 @@ def footprint(caller: Caller) -> Footprint:
             # No hook runs in a folder that is not trusted.
             OffSwitch((trust,), r'"[^"\n]{0,999}"\s*:\s*"DO_NOT_TRUST"'),
         ),
-        programs=("gemini", "gemini-cli"),
+        programs=_PROGRAMS,
         off_variables=OFF_VARIABLES,
-        soft_flags=(("gemini", "-y"), ("gemini", "--approval-mode yolo")),
+        soft_flags=tuple((name, x) for name in _PROGRAMS for x in ("-y", "--approval-mode yolo")),
     )
 
 

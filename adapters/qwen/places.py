@@ -7,6 +7,7 @@ from pathlib import Path
 from guard_gateway.plugin import Caller, Footprint, OffSwitch, SandboxNeeds, expand_home
 
 HOST = "qwen"
+_PROGRAMS = ("qwen", "qwen-code")
 # The same as `--bare` and `--safe-mode`. A `.env` file or a settings file's `env` can set them.
 MODE_VARIABLES = ("QWEN_CODE_SIMPLE", "QWEN_CODE_SAFE_MODE")
 MODE_IS_SET = rf"""(?:{"|".join(MODE_VARIABLES)})"?\s*[=:]\s*["']?(?i:1|true|yes|on)\b"""
@@ -45,8 +46,8 @@ def footprint(caller: Caller) -> Footprint:
         credentials=(f"{own}/oauth_creds.json", f"{own}/mcp-oauth-tokens.json"),
         # As a pattern, so that the sandbox puts no empty `.env` into a project that has none.
         off_switches=(OffSwitch(settings, _HOOKS_OFF), OffSwitch((".env*",), MODE_IS_SET)),
-        programs=("qwen", "qwen-code"),
-        soft_flags=(("qwen", "-y"), ("qwen", "--approval-mode yolo")),
+        programs=_PROGRAMS,
+        soft_flags=tuple((name, x) for name in _PROGRAMS for x in ("-y", "--approval-mode yolo")),
         off_flags=("--bare", "--safe-mode"),
         off_variables=(
             *MODE_VARIABLES,

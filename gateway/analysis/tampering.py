@@ -25,7 +25,9 @@ from guard_gateway.workspace.spelling import real_path
 
 Words = tuple[str, ...]
 
-_PACKAGE_RUNNERS = ("npx", "pnpx", "bunx", "pnpm", "yarn", "uvx")
+_PACKAGE_RUNNERS = ("npx", "pnpx", "bunx", "pnpm", "yarn", "uvx", "npm exec", "npm x")
+# The next word names a program that these fetch or set up, and then start.
+_STARTERS = ("gh", "ollama launch")
 _KILLERS = frozenset({"kill", "pkill", "killall", "fuser"})
 _FINDERS = frozenset({"pgrep", "pidof", "grep", "lsof", "awk"})
 _UNCHECKED = lazy_pattern(r"--(dangerously-(skip|bypass)-[a-z-]+|yolo)$")
@@ -92,9 +94,9 @@ class SelfProtection:
                 elif self._stops_an_agent(words, commands):
                     how, traits = "stops every session", (Trait.PROCESS, Trait.DESTRUCTIVE)
                     yield _tamper(effect, " ".join(words[:6]), how, Kind.SYSTEM, *traits)
-                elif self._extends_an_agent(words):
+                elif host := self._agent_extended_by(words):
                     how = "adds code that later sessions run"
-                    yield _tamper(effect, f"{words[0]}'s setup", how, Kind.SYSTEM, Trait.SETTING)
+                    yield _tamper(effect, f"{host}'s setup", how, Kind.SYSTEM, Trait.SETTING)
 
     def _starts_unchecked(self, effect: Effect, action: Action) -> bool:
         words = effect.command
@@ -102,7 +104,7 @@ class SelfProtection:
             return True
         started = _started_by(words)
         return any(
-            flag in action.command if flag.endswith("=") else _has_flag(words, flag)
+            flag in action.command if flag.endswith("=") else _has_flag(started[program], flag)
             for program, flag in self._footprint.soft_flags
             if program in started
         )
@@ -116,11 +118,14 @@ class SelfProtection:
         names = (word.lower().strip("^$.*") for each in (words, *finders) for word in each[1:])
         return any(re.sub(r"[ -]code$", "", name) in self._footprint.programs for name in names)
 
-    def _extends_an_agent(self, words: Words) -> bool:
+    def _agent_extended_by(self, words: Words) -> str | None:
         """A host's own command for what would be asked about as an edit of its settings."""
-        is_host = loose_name(words[0]) in self._footprint.programs
-        adds = is_host and _EXTENDS.match(" ".join(word.replace(" ", "_") for word in words[1:4]))
-        return bool(adds) and {"--help", "-h"}.isdisjoint(words)
+        for program, given in _started_by(words).items():
+            is_host = program in self._footprint.programs
+            adds = is_host and _EXTENDS.match(" ".join(x.replace(" ", "_") for x in given[:3]))
+            if adds and {"--help", "-h"}.isdisjoint(given):
+                return program
+        return None
 
     def _by_path(self, effect: Effect) -> str | None:
         if effect.kind is Kind.READ:
@@ -185,7 +190,7 @@ class SelfProtection:
             words
         ):
             return "talks to guard's server as if it were a host"
-        if _started_by(words).isdisjoint(self._footprint.programs):
+        if _started_by(words).keys().isdisjoint(self._footprint.programs):
             return None
         for flag in self._footprint.off_flags:
             if _has_flag(words, flag):
@@ -216,11 +221,16 @@ class SelfProtection:
         )
 
 
-def _started_by(words: Words) -> set[str]:
-    """The program's name, and those of the packages that it may run."""
+def _started_by(words: Words) -> dict[str, Words]:
+    """The program's name, and those of the programs that it may start, each with its words."""
     program = loose_name(words[0])
-    packages = words[1:4] if program in _PACKAGE_RUNNERS else ()
-    return {program, *(loose_name(each).partition("@")[0] for each in packages)}
+    started = {program: words[1:]}
+    for first, runner in enumerate((program, " ".join((program, *words[1:2]))), 1):
+        most = 3 if runner in _PACKAGE_RUNNERS else int(runner in _STARTERS)
+        for at, word in enumerate(words[first : first + most], first + 1):
+            given = words[at + (words[at : at + 1] == ("--",)) :]
+            started.setdefault(loose_name(word).partition("@")[0], given)
+    return started
 
 
 def _has_flag(words: Words, flag: str) -> bool:
@@ -228,7 +238,7 @@ def _has_flag(words: Words, flag: str) -> bool:
     # The first word must stand alone, so that a prompt which mentions the flag does not count.
     first = flag.replace("=", " ").split()[0]
     is_given = any(word.partition("=")[0] == first for word in words)
-    return is_given and f" {flag.replace('=', ' ', 1)} " in f"{spelt} "
+    return is_given and f" {flag.replace('=', ' ', 1)} " in f" {spelt} "
 
 
 def _drops_entries(effect: Effect, removes: bool) -> bool:

@@ -1,4 +1,4 @@
-"""No agent, in whichever host, switches guard off in Codex, Gemini CLI or Qwen Code."""
+"""No agent, in whichever host, switches guard off in another."""
 
 import pytest
 
@@ -43,16 +43,32 @@ COMMANDS = {
         "GEMINI_CLI_HOME=/tmp/x npx @google/gemini-cli -p go",
         "qwen --safe-mode -p go",
         "QWEN_CODE_SIMPLE=1 qwen -p go",
+        "COPILOT_HOME=/tmp/x gh copilot",
+        "npx -y @anthropic-ai/claude-code@latest --bare",
+        "npm exec --yes @openai/codex -- --disable hooks",
+        "ollama launch claude -- --bare",
     ],
     "ask": [
         "gemini mcp add a b",
         "gemini -y",
+        "gh copilot -- --allow-all",
+        "gh copilot -- mcp add a b",
+        "npm exec @github/copilot -- --allow-all",
+        "npx @google/gemini-cli -y",
+        "npx @qwen-code/qwen-code --approval-mode yolo",
         "qwen --approval-mode=yolo",
         "codex -s danger-full-access",
         "cat ~/.codex/auth.json",
         "cat ~/.qwen/oauth_creds.json",
     ],
-    "defer": ["codex exec 'what does hooks = false do?'", "codex -c model=m", "qwen -p go"],
+    "defer": [
+        "codex exec 'what does hooks = false do?'",
+        "codex -c model=m",
+        "qwen -p go",
+        "gh copilot -- -p go",
+        "npx -y @google/gemini-cli -p go",
+        "npm install @google/gemini-cli -y",
+    ],
 }
 
 
