@@ -78,7 +78,7 @@ def meaning_of(arguments: Words) -> Meaning:
     if verb in _TAMPERING_WITH_ARGUMENTS:
         return "tampers" if set(rest) - {"--json"} else "reads"
     if verb == "allow":
-        return "tampers" if set(rest) - {"--list"} else "reads"
+        return "tampers" if set(rest) - {"--list", "--json", "-h", "--help"} else "reads"
     if verb == "notify":
         return "other" if set(rest) <= {"--test"} else "tampers"
     if verb in ("config", "auth"):

@@ -1,5 +1,6 @@
 """`guard allow`: lets a recorded call through from now on, or lists and revokes what is allowed."""
 
+import json
 import os
 import re
 import time
@@ -47,6 +48,7 @@ def configure(parser: ArgumentParser) -> None:
     others = parser.add_mutually_exclusive_group()
     others.add_argument("--list", action="store_true", help="list what is allowed or remembered")
     others.add_argument("--revoke", action="store_true", help="take back what --list shows as ID")
+    add("--json", action="store_true", help="print the list as JSON")
 
 
 def run(args: Namespace) -> int:
@@ -54,12 +56,18 @@ def run(args: Namespace) -> int:
         raise UsageError("--list and --revoke take no scope, no --for and no --dry-run.")
     if args.list and args.id:
         raise UsageError("--list takes no id.")
+    if args.json and args.id:
+        raise UsageError("--json goes only with --list.")
     if not args.id and (args.revoke or args.scope or args.seconds):
         where = "guard allow --list" if args.revoke else "guard log"
         raise UsageError(f"give an id. `{where}` shows them.")
     with closing(Store(args.folders.database)) as store:
         if not args.id:
-            print("\n".join(_listing(args.folders, store)) or "Nothing is allowed or remembered.")
+            rows = _rows(args.folders, store)
+            if args.json:
+                print(json.dumps([{"id": x, "where": y, "what": z} for x, y, z in rows]))
+            else:
+                print("\n".join(_listing(rows)) or "Nothing is allowed or remembered.")
             return 0
         name = args.id.strip("`").lstrip("#")
         return _revoke(name, args.folders, store) if args.revoke else _allow(name, args, store)
@@ -136,17 +144,21 @@ def _revoke(name: str, folders: Folders, store: Store) -> int:
     return 0
 
 
-def _listing(folders: Folders, store: Store) -> Iterator[str]:
+def _rows(folders: Folders, store: Store) -> list[tuple[str, str, str]]:
     rows = [(name, rule.project or "always", _line(rule)) for name, rule in allowed.listed(folders)]
     for grant in grants.listed(store):
         where = f"{grant.host} session {grant.session[:8]}"
         rows += [(grant.id, where, _line(rule)) for rule in grant.rules if rule.ends > time.time()]
         if not grant.rules:
             rows.append((grant.id, where, f"remembered yes: {grant.about or 'no content is kept'}"))
+    return list(dict.fromkeys(rows))
+
+
+def _listing(rows: list[tuple[str, str, str]]) -> Iterator[str]:
     home = os.path.expanduser("~")
     rows = [(name, re.sub(f"^{re.escape(home)}/", "~/", where), what) for name, where, what in rows]
     widths = [max((len(row[at]) for row in rows), default=0) for at in (0, 1)]
-    for name, where, what in dict.fromkeys(rows):
+    for name, where, what in rows:
         yield one_line(f"{name:{widths[0]}}  {where:{widths[1]}}  {what}")
 
 

@@ -1,3 +1,4 @@
+import json
 import time
 
 import pytest
@@ -197,3 +198,14 @@ def test_trust_carries_to_worktrees_and_to_no_pretender(world, verdict):
     assert (there("tree"), there("fake")) == ("allow", "defer")
     (world.home / "tree/.guard.toml").write_text(text + "# changed\n")
     assert there("tree") == "defer"
+
+
+def test_the_list_as_json(allow, verdict, capsys):
+    name = allow("cat .env", "--session")
+    capsys.readouterr()
+    assert main(["allow", "--list", "--json"]) == 0
+    (row,) = json.loads(capsys.readouterr().out)
+    assert row == {"id": name, "where": row["where"], "what": "exact command `cat .env` on ./.env"}
+    assert main(["allow", name, "--json"]) == 2
+    assert verdict("guard allow --list --json") == verdict("guard allow --json") == "allow"
+    assert verdict(f"guard allow --json --revoke {name}") == "deny"
