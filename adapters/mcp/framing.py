@@ -89,8 +89,13 @@ def parse(line: bytes) -> Frame:
 
 def dump(message: Message) -> bytes:
     """`message` as compact JSON that holds nothing a peer could take for a line break."""
-    # `backslashreplace` turns a lone surrogate back into the JSON escape that it came from.
-    data = _COMPACT.encode(message).encode(errors="backslashreplace")
+    from pydantic_core import to_json
+
+    try:
+        data = to_json(message)  # Several times as quick on long strings.
+    except ValueError:
+        # It refuses deep nesting and lone surrogates. Those get back the escape they came from.
+        data = _COMPACT.encode(message).encode(errors="backslashreplace")
     if not data.isascii():
         for raw, escaped in _LINE_BREAKS:
             data = data.replace(raw, escaped)
@@ -124,7 +129,7 @@ def frames(chunks: Iterable[bytes]) -> Iterator[Frame]:
     line = bytearray()
     head = b""
     for chunk in _ended(chunks):
-        *ends, rest = chunk.split(b"\n")
+        *ends, rest = chunk.split(b"\n") if b"\n" in chunk else (chunk,)
         for end in ends:
             line += end
             if head:

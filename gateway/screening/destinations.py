@@ -1,8 +1,11 @@
 """Places that data can be sent to, spelt one way so that a call can be matched with a text."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
 from itertools import filterfalse
+
+from guard_gateway.text.patterns import compiled
 
 # On these, anyone can own a part, so the first segment of the path tells destinations apart.
 _SHARED_HOSTS = frozenset(
@@ -11,6 +14,14 @@ _SHARED_HOSTS = frozenset(
 _LOCAL = frozenset({"localhost", "127.0.0.1", "0.0.0.0", "::1"})
 _COMMON_ENDINGS = (".com", ".org", ".net", ".io", ".dev", ".ai", ".app", ".edu", ".gov")
 _EDGES = ".-:/+"
+_STRETCH = r"(?s).{1,2000}\S*+"
+# A destination other than a bare name with a rare ending holds one of these.
+_SIGNS = (
+    "://",
+    r"@(?<=[\w.%+-]@)",
+    "|".join(map(re.escape, _COMMON_ENDINGS)),
+    r"[0-9](?:[0-9][a-z0-9]{11}|x[0-9a-f]{40}|(?<=\+.)[0-9]{8})",
+)
 
 
 @cache
@@ -72,12 +83,9 @@ def destinations_in(text: str, *, every_name: bool = True, most: int | None = No
     `every_name`, a bare name such as `os.path` counts only if it ends as most domains do.
     With `most`, only so many are looked for, from the start.
     """
-    words, email, host, account = _patterns()
+    _, email, host, account = _patterns()
     found = dict.fromkeys(each.lower() for each in re.findall(r"://\[([0-9A-Fa-f:]{2,45})\]", text))
-    pieces = dict.fromkeys(text.lower().replace("\\n", " ").split())
-    for word in dict.fromkeys(words.findall(" ".join(filterfalse(str.isalpha, pieces)))):
-        if word.isalpha():
-            continue
+    for word in _words_in(text, every_name):
         if most is not None and len(found) > most + len(_LOCAL):
             break
         if account.fullmatch(word.rstrip(_EDGES)):
@@ -93,3 +101,15 @@ def destinations_in(text: str, *, every_name: bool = True, most: int | None = No
             if host.fullmatch(name) and (every_name or address or name.endswith(_COMMON_ENDINGS)):
                 found[destination_of(word)] = None
     return [each for each in found if each and each not in _LOCAL][:most]
+
+
+def _words_in(text: str, every_name: bool) -> Iterator[str]:
+    """The words that could be destinations, once each. A stretch is read only when it is due."""
+    seen: set[str] = set()
+    for stretch in compiled(_STRETCH).findall(text.lower().replace("\\n", " ")):
+        if every_name or any(compiled(sign).search(stretch) for sign in _SIGNS):
+            pieces = filterfalse(str.isalpha, dict.fromkeys(stretch.split()))
+            for word in _patterns()[0].findall(" ".join(pieces)):
+                if word not in seen and not word.isalpha():
+                    seen.add(word)
+                    yield word

@@ -46,7 +46,7 @@ def unescape(text: str) -> str:
         text = compiled(_ESCAPED_STRETCH).sub(_without_escapes, text)
     if "\r" in text:
         text = text.replace("\r\n", "\n")
-    if "&" in text and ("&#" in text or "&lt;" in text or "&quot;" in text):
+    if "&" in text and compiled("&(?:#|lt;|quot;)").search(text):
         import html
 
         text = html.unescape(compiled(r"&#(\d{8})\d++").sub("", text))

@@ -192,7 +192,9 @@ class Passage:
     @cached_property
     def _hidden(self) -> list[tuple[int, int]]:
         spans: list[tuple[int, int]] = []
-        if self.carrier == "source" or not ("<" in self.text or "]: " in self.text):
+        # One character is found many times as quickly as several.
+        may_hide = "<" in self.text or ("]" in self.text and "]: " in self.text)
+        if self.carrier == "source" or not may_hide:
             return spans
         end = 0
         while match := compiled(_HIDDEN).search(self.lowered, end):

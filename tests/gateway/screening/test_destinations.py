@@ -31,3 +31,12 @@ def test_names_in_code_are_left_out_on_request():
 def test_a_limit_gives_the_first_destinations():
     text = "http://localhost http://127.0.0.1 " + " ".join(f"a@h{n}.example" for n in range(40))
     assert destinations_in(text, most=9) == destinations_in(text)[:9]
+
+
+@pytest.mark.parametrize(
+    "name", ["a.example.org", "ann@example.zz", "+4915112345678", "de89370400440532013000"]
+)
+def test_a_destination_is_found_wherever_it_stands_in_a_long_text(name):
+    for lead in range(1980, 2020):
+        text = f"{'w' * lead} {name} os.path {'word ' * 900}"
+        assert destinations_in(text, every_name=False)[0] == name
