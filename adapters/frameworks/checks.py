@@ -5,17 +5,21 @@ import os
 import threading
 import uuid
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple, TypedDict
 
 from pydantic_core import to_jsonable_python
 
-from guard_gateway import Action, Gateway, Verdict
+from guard_gateway import Action, Decision, Gateway, Verdict
+from guard_gateway.adapters import frameworks
+from guard_gateway.datatypes.events import Answer
 from guard_gateway.datatypes.failure import describe
 from guard_gateway.hosts.contract import Caller
 from guard_gateway.hosts.kit.tools import Tool, ToolCall, mcp_or_unknown
+from guard_gateway.pipeline.library import pipeline_of
 
-DECLINED = "The user did not allow this call."
+_DECLINED = "The user did not allow this call."
 _CHANGED = "That is not what the user approved. Make the call again, so that they see it."
 _MOST_WAITING = 1000
 
@@ -40,6 +44,8 @@ class CheckedCall(NamedTuple):
     action: Action
     reason: str = ""
     asks: bool = False
+    # The decisions that asked: one before the run paused, and one when it resumed.
+    ids: tuple[str, ...] = ()
 
 
 class CallChecker:
@@ -49,12 +55,12 @@ class CallChecker:
         if unknown := sorted(set(options) - set(GuardOptions.__annotations__)):
             raise TypeError(f"guard takes tools, gateway and cwd, but not `{unknown[0]}`.")
         self._host = host
-        self._tools = options.get("tools", {})
+        self._tools = _described(options.get("tools") or {})
         self._gateway = options.get("gateway") or Gateway(record=True, budget=True)
         self._cwd = options.get("cwd")
         # For a framework that names no conversation.
         self._session = uuid.uuid4().hex
-        self._shown: dict[tuple[str, str], str] = {}
+        self._shown: dict[tuple[str, str], Decision] = {}
         self._lock = threading.Lock()
 
     def check(
@@ -86,12 +92,24 @@ class CallChecker:
             return CheckedCall(action, decision.reason if decision.verdict.stops else "")
         key = (action.session, action.call_id)
         with self._lock:
-            if self._shown.setdefault(key, decision.reason) != decision.reason:
+            first = self._shown.setdefault(key, decision)
+            if first.reason != decision.reason:
                 del self._shown[key]
                 return CheckedCall(action, f"{decision.reason} {_CHANGED}")
             if len(self._shown) > _MOST_WAITING:
                 del self._shown[next(iter(self._shown))]
-        return CheckedCall(action, decision.reason, asks=True)
+        ids = tuple(each for each in dict.fromkeys((first.id, decision.id)) if each)
+        return CheckedCall(action, decision.reason, asks=True, ids=ids)
+
+    def answer(self, checked: CheckedCall, approved: bool, *, once: bool = False) -> str:
+        """Record what the person said to a call that asks. Returns why it must not run, if so."""
+        with self._lock:
+            self._shown.pop((checked.action.session, checked.action.call_id), None)
+        with suppress(Exception):
+            for each in checked.ids:
+                is_last = each == checked.ids[-1]
+                pipeline_of(self._gateway).handle(Answer(each, approved, once or not is_last))
+        return "" if approved else f"{checked.reason} {_DECLINED}"
 
     def screen(self, action: Action, result: Any) -> Any:
         """`result` itself if the model may read it as it is; else a text or JSON data for it."""
@@ -120,6 +138,18 @@ class CallChecker:
         here = Caller(cwd, os.path.expanduser("~"), os.environ)
         fields = {"tool": name, **tool(ToolCall(name, given, here, {}, lambda path, _: path))}
         return Action(**fields, arguments=given, cwd=cwd, host=self._host, can_lift=False)
+
+
+def _described(tools: Mapping[str, Tool]) -> Mapping[str, Tool]:
+    """Raises TypeError now, where a mistake would otherwise refuse each call of the tool."""
+    how = 'Give the names of the tool and its argument: tools={"run": shell("command")}.'
+    if not isinstance(tools, Mapping):
+        raise TypeError(f"`tools` must map each tool's name to what it does. {how}")
+    uncalled = [getattr(frameworks, name) for name in frameworks.__all__]
+    for name, tool in tools.items():
+        if not isinstance(name, str) or not callable(tool) or tool in uncalled:
+            raise TypeError(f"`tools` has a wrong entry for {name!r}. {how}")
+    return tools
 
 
 def _as_json(value: Any) -> str:

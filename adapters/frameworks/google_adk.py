@@ -8,7 +8,7 @@ from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.tool_context import ToolContext
 
 from guard_gateway import Action
-from guard_gateway.adapters.frameworks.checks import DECLINED, CallChecker, GuardOptions
+from guard_gateway.adapters.frameworks.checks import CallChecker, GuardOptions
 
 __all__ = ["GuardPlugin"]
 
@@ -28,16 +28,16 @@ class GuardPlugin(BasePlugin):
         checked = await asyncio.to_thread(
             self._checker.check, tool.name, tool_args, call_id, session=session
         )
-        answer = tool_context.tool_confirmation
-        if not checked.reason or (checked.asks and answer and answer.confirmed):
-            self._running[session, call_id] = checked.action
-            return None
+        reason, answer = checked.reason, tool_context.tool_confirmation
         if checked.asks and answer is None:
-            tool_context.request_confirmation(hint=checked.reason)
+            tool_context.request_confirmation(hint=reason)
             tool_context.actions.skip_summarization = True
-        return {
-            "error": f"{checked.reason} {DECLINED}" if checked.asks and answer else checked.reason
-        }
+        elif checked.asks and answer:
+            reason = await asyncio.to_thread(self._checker.answer, checked, answer.confirmed)
+        if reason:
+            return {"error": reason}
+        self._running[session, call_id] = checked.action
+        return None
 
     async def after_tool_callback(
         self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: ToolContext, result: Any

@@ -11,12 +11,7 @@ from langchain_core.messages import ToolMessage
 from langgraph.types import Command, interrupt
 
 from guard_gateway import Action
-from guard_gateway.adapters.frameworks.checks import (
-    DECLINED,
-    CallChecker,
-    CheckedCall,
-    GuardOptions,
-)
+from guard_gateway.adapters.frameworks.checks import CallChecker, CheckedCall, GuardOptions
 
 __all__ = ["GuardMiddleware"]
 
@@ -34,8 +29,11 @@ class GuardMiddleware(AgentMiddleware):
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Returned]
     ) -> Returned:
         checked = self._check(request)
-        if refusal := _refusal(request, checked):
-            return refusal
+        reason = checked.reason
+        if checked.asks:
+            reason = self._checker.answer(checked, _approves(request, reason))
+        if reason:
+            return _refusal(request, reason)
         screened: Returned = self._screen(checked.action, handler(request))
         return screened
 
@@ -43,8 +41,12 @@ class GuardMiddleware(AgentMiddleware):
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Returned]]
     ) -> Returned:
         checked = await asyncio.to_thread(self._check, request)
-        if refusal := _refusal(request, checked):
-            return refusal
+        reason = checked.reason
+        if checked.asks:
+            approved = _approves(request, reason)
+            reason = await asyncio.to_thread(self._checker.answer, checked, approved)
+        if reason:
+            return _refusal(request, reason)
         returned = await handler(request)
         screened: Returned = await asyncio.to_thread(self._screen, checked.action, returned)
         return screened
@@ -75,11 +77,11 @@ class GuardMiddleware(AgentMiddleware):
         return returned.model_copy(update={"content": content})
 
 
-def _refusal(request: ToolCallRequest, checked: CheckedCall) -> ToolMessage | None:
-    call, reason = request.tool_call, checked.reason
-    if checked.asks:
-        approved = interrupt({"reason": reason, "tool": call["name"], "args": call["args"]}) is True
-        reason = "" if approved else f"{reason} {DECLINED}"
-    if not reason:
-        return None
+def _approves(request: ToolCallRequest, reason: str) -> bool:
+    call = request.tool_call
+    return interrupt({"reason": reason, "tool": call["name"], "args": call["args"]}) is True
+
+
+def _refusal(request: ToolCallRequest, reason: str) -> ToolMessage:
+    call = request.tool_call
     return ToolMessage(reason, name=call["name"], tool_call_id=call["id"], status="error")

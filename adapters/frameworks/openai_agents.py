@@ -25,12 +25,7 @@ from agents import (
 )
 
 from guard_gateway import Action, GuardError
-from guard_gateway.adapters.frameworks.checks import (
-    DECLINED,
-    CallChecker,
-    CheckedCall,
-    GuardOptions,
-)
+from guard_gateway.adapters.frameworks.checks import CallChecker, CheckedCall, GuardOptions
 from guard_gateway.hosts.kit import tools
 
 __all__ = ["with_guard"]
@@ -146,8 +141,11 @@ class _ToolGuard:
         )
         if not checked.asks:
             return checked
-        approved = context.is_tool_approved(name, call_id)
-        return CheckedCall(checked.action, "" if approved else f"{checked.reason} {DECLINED}")
+        if (approved := context.is_tool_approved(name, call_id)) is None:
+            return checked
+        # The person was not told that a yes would last, and the next run may be someone else's.
+        reason = await asyncio.to_thread(self._checker.answer, checked, approved, once=True)
+        return CheckedCall(checked.action, reason)
 
     async def _before(self, data: ToolInputGuardrailData) -> ToolGuardrailFunctionOutput:
         call = data.context

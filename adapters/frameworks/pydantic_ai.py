@@ -39,7 +39,9 @@ class GuardCapability(AbstractCapability[Any]):
         )
         if checked.asks and not ctx.tool_call_approved:
             raise ApprovalRequired(metadata={"reason": checked.reason})
-        if checked.reason and not checked.asks:
+        if checked.asks:
+            await asyncio.to_thread(self._checker.answer, checked, True)
+        elif checked.reason:
             return checked.reason
         try:
             result = await handler(args)

@@ -1,6 +1,7 @@
 """A call that slipped through would harm only its test's own world."""
 
 import asyncio
+import json
 
 import pytest
 
@@ -40,6 +41,33 @@ def test_an_ask_waits_for_a_person(framework, world, answer):
     (shown,) = framework.asked
     assert "discard-work" in shown or DISCARD in shown
     assert work_survives(world) != answer
+
+
+def last_session(world):
+    return json.loads(world.guard("sessions", "last", "--json").stdout)
+
+
+@pytest.mark.parametrize("title", OWN_TOOLS)
+def test_a_yes_is_no_stop_and_lasts_only_where_it_was_said_to(start, world, title):
+    framework = start(title)
+    framework.run("echo a > ~/Documents/one", "echo a > ~/Documents/two", answer=True)
+    assert (world.home / "Documents/two").exists()
+    assert len(framework.asked) == (1 if "A yes is remembered" in framework.asked[0] else 2)
+    assert last_session(world)["stopped"] == []
+
+
+@pytest.mark.parametrize("title", ["LangChain", "Google ADK"])
+def test_a_no_is_recorded(start, world, title):
+    start(title).run(DISCARD)
+    assert {each["about"] for each in last_session(world)["stopped"]} == {"you declined"}
+
+
+@pytest.mark.parametrize(
+    "tools", ['{"run": shell}', '{"run": "shell"}', "[run]", "{run: read('a')}"]
+)
+def test_a_mistake_in_tools_is_named_at_once(start, tools):
+    with pytest.raises(TypeError, match=r"`tools`.*shell\("):
+        start("LangChain").run(change=lambda code: code.replace("=TOOLS", f"={tools}"))
 
 
 @pytest.mark.parametrize("title", OWN_TOOLS)
