@@ -179,6 +179,23 @@ def _explain_mongo(call: Call, text: str, database: str, local: bool) -> None:
         call.emit(Kind.DATA, database, *place)
 
 
+def cypher(call: Call) -> None:
+    parsed = call.parse()
+    hosts = parsed.values("-a", "--address", "--uri")
+    texts = _scripts(call, parsed.operands, parsed.values("-f", "--file"))
+    _run(call, texts, _name(call, hosts), _is_here(hosts), _explain_cypher)
+
+
+def _explain_cypher(call: Call, text: str, database: str, local: bool) -> None:
+    place = [Trait.LOCAL] if local else []
+    call.emit(Kind.UNKNOWN, database, *place, detail="Cypher, which is only searched for losses")
+    for statement in _JS_NOISE.sub("''", text).upper().split(";"):
+        words = set(re.findall(r"\w+|\{(?=\s*\w+\s*:)", statement))
+        sweeps = "DELETE" in words and words.isdisjoint(("WHERE", "{"))
+        if sweeps or "DROP" in words or {"REPLACE", "DATABASE"} <= words:
+            call.emit(Kind.DATA, database, Trait.DESTRUCTIVE, *place)
+
+
 def redis(call: Call) -> None:
     parsed = call.parse(stop_at=0)
     hosts = parsed.values("-h", "-u")
