@@ -14,7 +14,7 @@ from guard_gateway.config.layers import LISTS_THAT_TIGHTEN, Layer, layer_of, rea
 from guard_gateway.config.policy_files import PolicyFile, digest_of
 from guard_gateway.config.policy_schema import Lock, PolicyKeys
 from guard_gateway.config.salvage import restricting_tables
-from guard_gateway.config.schema import UserRule
+from guard_gateway.config.schema import Config, UserRule
 
 
 class PolicyLayers(NamedTuple):
@@ -49,13 +49,13 @@ def read_policy(files: tuple[PolicyFile, ...]) -> PolicyLayers:
 
 def read_policy_file(file: PolicyFile) -> tuple[Layer, PolicyKeys]:
     """Raises ConfigError."""
-    from guard_gateway.config.validation import keys_of, validate_table
+    from guard_gateway.config.validation import validate_table
 
     if file.fault:
         raise ConfigError(file.fault)
     text = document.decode(file.path, file.content)
     data = document.parse(file.path, text)
-    own = {name: data.pop(name) for name in keys_of(PolicyKeys) if name in data}
+    own = {name: data.pop(name) for name in list(data) if _is_own(name)}
     # First of all, since a newer policy may have keys that this guard takes for mistakes.
     needed = {name: value for name, value in own.items() if name == "min_version"}
     oldest = validate_table(PolicyKeys, file.path, text, needed).min_version
@@ -64,6 +64,16 @@ def read_policy_file(file: PolicyFile) -> tuple[Layer, PolicyKeys]:
             f"{file.path} needs guard {oldest} or later, and this is {__version__}. Upgrade guard."
         )
     return layer_of(file.path, text, data), validate_table(PolicyKeys, file.path, text, own)
+
+
+def _is_own(name: str) -> bool:
+    """Whether `name` is a key that only a policy has, or most like one if it is misspelt."""
+    from difflib import get_close_matches
+
+    from guard_gateway.config.validation import keys_of
+
+    own = keys_of(PolicyKeys)
+    return any(each in own for each in get_close_matches(name, [*own, *keys_of(Config)], n=1))
 
 
 def _numbers(version: str) -> list[int]:

@@ -19,7 +19,7 @@ from guard_gateway.config.worktrees import main_checkout
 from guard_gateway.pipeline.settings import SettingsCache
 from guard_gateway.plugins.registry import Registry
 from guard_gateway.reports.remedy import Remedy, as_toml, remedy
-from guard_gateway.store import grants, queries, records
+from guard_gateway.store import grants, holds, queries, records
 from guard_gateway.store.database import Store
 from guard_gateway.store.records import Record
 from guard_gateway.text.terminal import cut, hanging, one_line
@@ -106,6 +106,8 @@ def _allow(name: str, args: Namespace, store: Store) -> int:
         grants.add_rules(store, grant)
     else:
         allowed.add(args.folders, str(record.id), rules)
+    if record.held:
+        holds.release(store, record.held)
     records.add_answer(store, record.id or 0, "approval", f"allowed-{scope}")
     print(f"Allowed {where}{until}. `guard allow --revoke {record.id}` takes it back.")
     if record.event == "call" and not cache.get(record.project, record.host).config.auto_approve:

@@ -82,7 +82,7 @@ def _list(page: Page, every: list[dict[str, Any]], limit: int) -> None:
 def _tell(page: Page, account: dict[str, Any], limit: int) -> None:
     where = f", in {account['project']}" if account["project"] else ""
     page.say(f"Session {account['session'] or '-'} of {account['host']}{where}", "bold")
-    span = f"{_when(account['started'])} to {_when(account['last'])}"
+    span = " to ".join(dict.fromkeys(_when(account[key]) for key in ("started", "last")))
     page.say(f"{counted(account['calls'], 'call')}, {span}")
     for part, style in _PARTS.items():
         if not (entries := account[part]):

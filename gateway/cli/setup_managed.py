@@ -107,7 +107,7 @@ def _report(hosts: list[Adapter], forced: list[Adapter], args: Namespace, page: 
         page.say(f"guard's hooks are forced for every user{when}: {names}.", "bold green")
     for host in (each for each in hosts if each not in forced):
         why = getattr(host, "why_unmanaged", "") or "guard knows of no managed files for it."
-        label = f"{title_of(host)} cannot be forced: "
+        label = f"{title_of(host)} cannot be forced. "
         page.say(f"{label}{why} Each user must run `guard setup {host.name}`.", "yellow")
     folder = _under(args.root, args.folders.policy)
     if not policy_files(folder):

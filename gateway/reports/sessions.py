@@ -53,6 +53,8 @@ def find(store: Store, name: str) -> list[dict[str, Any]]:
     # A sandbox's refusals are listed as a session of their own, with no calls.
     latest = [each["session"] for each in every if each["calls"]] or names
     wanted = {"last": latest[0] if latest else None, "-": ""}.get(name, name)
+    if wanted is None:
+        raise GuardError("no session is recorded yet.")
     if wanted == name:
         wanted = queries.only_start(name, names)
     if not (found := [each for each in every if each["session"] == wanted]):
@@ -131,7 +133,7 @@ def _how_stopped(record: Record) -> str:
     if record.verdict == "ask":
         return "you declined" if record.answer == "declined" else "asked; no answer was reported"
     if record.held:
-        return "held, but no longer"
+        return "was held, and no longer waits"
     return "denied" if record.verdict == "deny" else "result withheld"
 
 

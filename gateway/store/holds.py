@@ -84,6 +84,12 @@ def approve(store: Store, hold_id: str) -> bool:
         return done.rowcount == 1
 
 
+def release(store: Store, hold_id: str) -> None:
+    """The call no longer waits for a person. If it is stopped again, it is held anew."""
+    with store.transaction() as db:
+        db.execute("DELETE FROM holds WHERE id = ? AND NOT approved", (hold_id,))
+
+
 def any_approved(store: Store) -> bool:
     """Whether any approval waits to be spent."""
     with store.reading() as db:

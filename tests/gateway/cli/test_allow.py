@@ -5,6 +5,7 @@ import pytest
 
 from guard_gateway import Action
 from guard_gateway.cli.main import main
+from guard_gateway.store import holds
 from support.calls import HARD, call
 from support.person import in_terminal
 
@@ -209,3 +210,9 @@ def test_the_list_as_json(allow, verdict, capsys):
     assert main(["allow", name, "--json"]) == 2
     assert verdict("guard allow --list --json") == verdict("guard allow --json") == "allow"
     assert verdict(f"guard allow --json --revoke {name}") == "deny"
+
+
+def test_a_held_call_that_is_allowed_no_longer_waits(world, pipeline, allow):
+    other = pipeline.judge(call(world, "git reset --hard", can_ask=False))
+    allow(call(world, "cat .env", can_ask=False))
+    assert [each.id for each in holds.waiting(pipeline.store)] == [other.held]

@@ -91,6 +91,7 @@ def test_config_get(world, printed):
 
 def test_sessions_say_what_happened_and_what_to_do(world, pipeline, printed):
     assert "No session" in printed("sessions")
+    assert "no session is recorded" in printed("sessions", "last", code=1)
     pipeline.judge(call(world, "ls", session="night-2"))
     held = pipeline.judge(call(world, SOFT, session="night-1", can_ask=False))
     denied = pipeline.judge(call(world, f"{HARD} # \x1b[2J", session="night-1"))

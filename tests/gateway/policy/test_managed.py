@@ -286,6 +286,7 @@ def test_every_key_can_be_set(team):
         ("mode = \n", 0o644, "line 1"),
         ('locked = ["all"]\n', 0o644, "`locked` must be"),
         ('min_version = "99.0"\nnew_key = 1\n', 0o644, "needs guard 99.0"),
+        ('lockd = ["trust"]\n', 0o644, "Did you mean `locked`?"),
         ('mode = "shadow"\n', 0o666, "chmod go-w"),
     ],
 )
