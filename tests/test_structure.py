@@ -99,8 +99,8 @@ def test_help_lists_the_commands_of_the_built_in_adapters(capsys):
 def test_hook_hosts_import_only_the_public_surface():
     top = [f"guard_gateway.{name}" for name in (*guard_gateway.__all__, "__version__", "plugin")]
     public = {*top, *(f"guard_gateway.plugin.{name}" for name in plugin.__all__)}
-    # It names hosts, so it cannot be in the kit. It keeps to the same surface.
-    public.add("guard_gateway.adapters.sessions")
+    # These name hosts, so they cannot be in the kit. They keep to the same surface.
+    public |= {"guard_gateway.adapters.sessions", "guard_gateway.adapters.llm_content"}
     wrong = [
         (str(file.relative_to(ROOT)), module)
         for file in (ROOT / "adapters").rglob("*.py")
