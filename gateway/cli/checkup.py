@@ -55,7 +55,10 @@ class Checkup:
             return Health(present=True, installed=True, problems=(problem,))
         if not health.installed:
             return health
-        named = (word for probe in health.probes for word in probe.argv if os.path.isabs(word))
+        named = [word for probe in health.probes for word in probe.argv if os.path.isabs(word)]
+        # A shell line holds it inside one word. The host has already reported one that is gone.
+        in_lines = filter(None, (Launcher.started_by(probe.argv) for probe in health.probes))
+        named += [each.client for each in in_lines if os.path.exists(each.client)]
         clients = (self.setup.launcher.client, *(each for each in named if each.endswith(MARKER)))
         own = (*damaged_clients(clients), *filter(None, [self._unwritable]))
         return replace(health, problems=(*health.problems, *own))

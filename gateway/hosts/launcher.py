@@ -69,7 +69,7 @@ class Launcher:
         say = f"printf '%s\\n' {shlex.quote(gone_message(installed_in))} >&2"
         python, client = shlex.quote(self.python), shlex.quote(self.client)
         run = shlex.join((*self.hook(host), str(installed_in)))
-        return f"[ -x {python} ] && [ -r {client} ] && exec {run}; {say}; exit 2"
+        return f"[ -x {python} ] && [ -s {client} ] && exec {run}; {say}; exit 2"
 
     def failsafe_hook(
         self,
@@ -89,7 +89,7 @@ class Launcher:
             return _powershell(self, host, gone, failed)
         python, client, gone, failed = map(shlex.quote, (self.python, self.client, gone, failed))
         return (
-            f"if [ -x {python} ] && [ -r {client} ]; then {shlex.join(self.hook(host))} "
+            f"if [ -x {python} ] && [ -s {client} ]; then {shlex.join(self.hook(host))} "
             f"|| printf '%s\\n' {failed}; else printf '%s\\n' {gone}; fi"
         )
 
@@ -125,6 +125,14 @@ def _powershell(launcher: Launcher, host: str, gone: str, failed: str) -> str:
         f"catch {{ $ok = $false }}; if (-not $ok) {{ {say(failed)} }} }} "
         f"else {{ {say(gone)} }}; exit 0"
     )
+
+
+def as_written_now(text: str) -> str:
+    """`text` with the first release's shell lines, which guard as well, spelt as today's.
+
+    Today's also test that the client is not empty, since Python would run that and exit with 0.
+    """
+    return text.replace(" ] && [ -r ", " ] && [ -s ")
 
 
 def is_ours(content: bytes) -> bool:

@@ -14,7 +14,7 @@ from guard_gateway.config.errors import ConfigError
 from guard_gateway.config.folders import Folders
 from guard_gateway.hosts.contract import FileEdit, Problem
 from guard_gateway.hosts.jsonc import Document, read_bytes
-from guard_gateway.hosts.launcher import MARKER, Launcher, is_ours
+from guard_gateway.hosts.launcher import MARKER, Launcher, as_written_now, is_ours
 
 _Place = tuple[str | int, ...]
 _SETTINGS_LINE = re.compile(r"^const GUARD = (\{.*\});(?=\r?$)", re.MULTILINE)
@@ -67,7 +67,7 @@ class Installer:
         lack = None
         for path, wanted in self.files(launcher).items():
             found = self.essence(read_bytes(path) or b"")
-            if found != self.essence(wanted):
+            if as_written_now(found.decode("latin-1")) != self.essence(wanted).decode("latin-1"):
                 lack = self.older.get(hashlib.sha256(found).hexdigest())
                 if not lack:
                     return self.outdated(fix)
@@ -139,7 +139,7 @@ class OwnFile(Installer):
 
     def fault(self, launcher: Launcher, fix: str) -> Problem | None:
         try:
-            found = json.loads((read_bytes(self.path) or b"").decode())
+            found = json.loads(as_written_now((read_bytes(self.path) or b"").decode()))
         except ValueError:
             return Problem(f"{self.path} is not strict JSON, so the host may skip it.", fix)
         return None if found == json.loads(self.files(launcher)[self.path]) else self.outdated(fix)
@@ -179,7 +179,8 @@ class SharedFile(OwnFile):
         def summary(document: Document) -> list[tuple[Any, Any, Any]]:
             places = sorted(_hooks_in(document))
             matchers = (document.get((*place[:3], "matcher")) or "*" for place in places)
-            return [(x[1], y, document.get(x)) for x, y in zip(places, matchers, strict=True)]
+            hooks = (json.loads(as_written_now(json.dumps(document.get(x)))) for x in places)
+            return [(x[1], y, z) for x, y, z in zip(places, matchers, hooks, strict=True)]
 
         wanted = summary(Document(self.files(launcher)[self.path]))
         found = summary(Document.read(self.path))

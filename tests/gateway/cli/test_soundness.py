@@ -20,6 +20,30 @@ def test_a_client_that_is_empty_or_cut_short(world):
         assert "damaged" in str(*damaged_clients([str(copy)]))
 
 
+def test_a_hook_blocks_if_its_client_is_empty(world):
+    empty = world.home / "guard_client.py"
+    empty.touch()
+    launcher = Launcher(sys.executable, str(empty), world.folders)
+
+    def run(line):
+        done = subprocess.run(["sh", "-c", line], input="{}", capture_output=True, text=True)
+        return done.returncode, "blocked" in done.stdout + done.stderr
+
+    assert run(launcher.shell_hook("claude", world.home)) == (2, True)
+    assert run(launcher.failsafe_hook("gemini", world.home, str)) == (0, True)
+
+
+def test_status_reads_the_client_that_a_shell_line_names(world):
+    (world.home / ".claude").mkdir()
+    world.guard("setup", "claude", "--hooks", "--yes").check_returncode()
+    settings, cut = world.home / ".claude/settings.json", world.home / "guard_client.py"
+    cut.write_text("import os\n")
+    client = Launcher.current(world.folders).client
+    settings.write_text(settings.read_text().replace(client, str(cut)))
+    said = world.guard("status").stdout
+    assert ("Claude Code  not protected" in said, "damaged" in said) == (True, True)
+
+
 @pytest.mark.parametrize("command", ["status", "doctor"])
 def test_a_disk_with_no_room(world, command):
     (world.home / ".claude").mkdir()
