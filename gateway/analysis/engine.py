@@ -13,6 +13,7 @@ from guard_gateway.datatypes.limits import MAX_NESTING
 from guard_gateway.programs.catalogue import Catalogue
 from guard_gateway.programs.obscure import sounds_destructive
 from guard_gateway.shell.commands import UNKNOWN, Redirect, SimpleCommand, Value
+from guard_gateway.shell.values import changed_names
 from guard_gateway.text.patterns import lazy_pattern
 from guard_gateway.text.urls import is_local
 
@@ -57,6 +58,7 @@ class Engine:
         self.loaded: set[Source] = set()
         self._printed: list[Source] = []
         self._checked: set[tuple[str, Value]] = set()
+        self._last_checked: Mapping[str, Value] = {}
 
     def script(
         self,
@@ -161,10 +163,12 @@ class Engine:
                 files.read(self.ledger, call.frame, Value(source.name))
 
     def _check_variables(self, call: Invocation) -> None:
-        for setting in call.command.env.items():
-            if setting not in self._checked:
+        env = call.command.env
+        for name in changed_names(env, self._last_checked):
+            if (setting := (name, env[name])) not in self._checked:
                 self._checked.add(setting)
                 variables.check(call, *setting)
+        self._last_checked = env
 
     def _open_input(self, call: Invocation) -> Invocation:
         stdin = call.stdin

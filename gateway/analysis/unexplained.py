@@ -4,16 +4,18 @@ Handlers and tables can only add effects. A word that they overlook is reported 
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from guard_gateway.analysis import paths
 from guard_gateway.analysis.ledger import Frame, Ledger
 from guard_gateway.datatypes.effects import Kind
+from guard_gateway.programs.tables.entry import Entry
 from guard_gateway.programs.tables.reading import Reading
 from guard_gateway.programs.tables.shipped import borrows_entry
 from guard_gateway.shell.commands import SimpleCommand, Value
+from guard_gateway.shell.values import changed_names
 from guard_gateway.workspace.folders import is_within
 
 if TYPE_CHECKING:
@@ -49,6 +51,7 @@ class Unexplained:
         self._words: list[tuple[Frame, str, str]] = []
         self._variables: dict[tuple[str, str], Frame] = {}
         self._listed: set[tuple[str, str]] = set()
+        self._last_given: dict[Entry, Mapping[str, Value]] = {}
 
     @contextmanager
     def handing_on(self, frame: Frame, args: Sequence[Value]) -> Iterator[None]:
@@ -78,10 +81,12 @@ class Unexplained:
 
     def check(self, call: "Invocation") -> None:
         """Note what the tables have left of a command, now that its handler has run."""
+        env = call.command.env
         for reading in call.readings:
-            for name, value in call.command.env.items():
+            for name in changed_names(env, self._last_given.get(reading.entry, {})):
                 if reading.entry.lists_variable(name):
-                    self._listed.add((name, value.text))
+                    self._listed.add((name, env[name].text))
+            self._last_given[reading.entry] = env
             if reading.entry.is_open or call.frame.trusted:
                 continue
             for word, why in _left_over(call, reading):

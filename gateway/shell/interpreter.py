@@ -7,6 +7,7 @@ from guard_gateway.shell.commands import Listener, Value
 from guard_gateway.shell.conditions import following, knowing, matches, result_of
 from guard_gateway.shell.descriptors import Pipe
 from guard_gateway.shell.expansion import Expander
+from guard_gateway.shell.exports import Exports
 from guard_gateway.shell.grammar import parse
 from guard_gateway.shell.invocation import ExpandedCommand
 from guard_gateway.shell.nesting import Activation, Nesting
@@ -17,6 +18,7 @@ from guard_gateway.shell.state import (
     WorkLimit,
     blurred,
     distinct,
+    gather,
     join,
     merge,
     merge_all,
@@ -68,7 +70,7 @@ class Interpreter:
         self._calls_unseen = not prunes
         self.listener = listener
         self.is_folder = is_folder
-        self.last_exports: dict[str, Value] = {}
+        self.exports = Exports()
         self._budget = budget
         self._uncalled: dict[int, tuple[Function, State]] = {}
         self._called: dict[int, Function] = {}
@@ -212,17 +214,18 @@ class Interpreter:
     def _simple(self, node: Simple, state: State, nesting: Nesting) -> Branches:
         expander = self._expander(state, nesting)
         calls = [ExpandedCommand(self, node, expander, nesting) for _ in expander.passes()]
-        passed = failed = None
+        outcomes = []
         for call in calls:
             if len(calls) > 1:
                 call.nesting = nesting.guarded()
             expander.state = call.state
             if call.words and not self._calls_unseen:
                 self._calls_unseen = _may_call_unseen(call.words)
-            outcome = call.run()
-            passed, failed = merge(passed, outcome.passed), merge(failed, outcome.failed)
+            outcomes.append(call.run())
             self._feed_consumers(call, state, nesting)
-        return Branches(passed, failed)
+        if len(outcomes) == 1:
+            return outcomes[0]
+        return Branches(*map(gather, zip(*outcomes, strict=True)))
 
     def _feed_consumers(self, call: ExpandedCommand, state: State, nesting: Nesting) -> None:
         for body in call.expander.consumers.values():

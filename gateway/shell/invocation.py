@@ -203,7 +203,8 @@ class ExpandedCommand:
 
     def report_exports(self) -> None:
         """Report a command with no words, if the last one did not see all that is exported."""
-        if self._exports() != self._shell.last_exports:
+        seen = self._shell.exports.last
+        if self._shell.exports.of(self.state) != seen:
             self._send((), {}, ())
 
     def output_of(self, words: Sequence[Value], stdin: Target = None) -> Value:
@@ -258,17 +259,9 @@ class ExpandedCommand:
             state = state.assign(name, *self.state.possible(name))
         return state._replace(table=self.state.table, exported=self.state.exported)
 
-    def _exports(self) -> dict[str, Value]:
-        exports = {}
-        for name in sorted(self.state.exported):
-            if values := [content[0] for content in self.state.possible(name) if content]:
-                exports[name] = values[0] if len(values) == 1 else unknown("$" + name, values)
-        return exports
-
     def _send(self, words: Sequence[Value], table: Table, opened: Sequence[File]) -> Content:
         state = self.state
-        self._shell.last_exports = self._exports()
-        env = self._shell.last_exports | self.env
+        env = self._shell.exports.of(state) | self.env
         stdin, stdout = table.get(0), table.get(1)
         redirects = descriptors.open_files(table, opened)
         captured = isinstance(stdout, Pipe) and stdout.captured

@@ -1,6 +1,6 @@
 """What a shell holds at one point of a script, over all the ways of getting there."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from guard_gateway.datatypes.effects import Source
@@ -126,7 +126,18 @@ def merge_all(states: Iterable[State | None]) -> State | None:
     return merged
 
 
-def join(first: State, second: State) -> State:
+def gather(states: Sequence[State | None]) -> State | None:
+    """The state after all the passes of one command, which may be thousands.
+
+    They are joined by halves, as one at a time would take quadratic time.
+    """
+    if len(states) <= MAX_POSSIBILITIES:
+        return merge_all(states)
+    first, second = gather(states[: len(states) // 2]), gather(states[len(states) // 2 :])
+    return join(first, second, blurs=False) if first and second else first or second
+
+
+def join(first: State, second: State, *, blurs: bool = True) -> State:
     """The state after two branches meet."""
     if first is second:
         return first
@@ -137,7 +148,7 @@ def join(first: State, second: State) -> State:
             ours, theirs = first.variables.get(name), second.variables.get(name)
             if ours is not theirs:
                 ours, theirs = ours or first.possible(name), theirs or second.possible(name)
-                variables[name] = united(name, ours, theirs)
+                variables[name] = united(name, ours, theirs) if blurs else distinct(ours + theirs)
     functions = first.functions
     if functions is not second.functions:
         functions = {

@@ -1,6 +1,8 @@
 """Ways to make and combine values."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import compress
+from operator import is_not
 
 from guard_gateway.datatypes.effects import Source
 from guard_gateway.shell.commands import Value
@@ -31,6 +33,11 @@ def concatenate(values: Sequence[Value], separator: str = "") -> Value:
 
 def join_words(values: Sequence[Value]) -> Value:
     return concatenate(values, " ")
+
+
+def changed_names(now: Mapping[str, object], before: Mapping[str, object]) -> Iterator[str]:
+    """The names in `now` that hold another object than they did. The rest cost next to nothing."""
+    return compress(now, map(is_not, now.values(), map(before.get, now)))
 
 
 def with_text(value: Value, text: str) -> Value:

@@ -46,6 +46,8 @@ COMMANDS = {
     "many redirections": ("echo", " >f#", ""),
     "many assignments": ("", "a#=1 ", "ls"),
     "many exports": ("", "export a#=1; ls; ", ""),
+    "many lines read": ("while read a; do b=$a; done <<E\n", "f#\n", "E"),
+    "a long loop": ("for a in", " f#", "; do c && b=$a; done"),
     "a variable that grows": ("", "a=x$a; ", "echo $a"),
     "a variable that doubles": ("a=x; ", "a=$a$a; ", "echo $a"),
     "a long pipeline": ("cat .env", " | cat", ""),
