@@ -4,9 +4,10 @@ import re
 from typing import NamedTuple
 
 from guard_gateway.shell.expansion import Expander
-from guard_gateway.shell.state import Content, State, blurred
+from guard_gateway.shell.state import State, blurred
 from guard_gateway.shell.syntax import Array, Text, Word
 from guard_gateway.shell.values import concatenate
+from guard_gateway.shell.variables import Content
 from guard_gateway.text.patterns import lazy_pattern
 
 _START = lazy_pattern(r"([A-Za-z_]\w*+)(\+?=|\[)", re.A)

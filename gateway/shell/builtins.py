@@ -10,7 +10,6 @@ from guard_gateway.shell.assignments import assign
 from guard_gateway.shell.commands import Value
 from guard_gateway.shell.state import (
     Branches,
-    Content,
     State,
     blurred,
     bounded_folders,
@@ -19,6 +18,7 @@ from guard_gateway.shell.state import (
     merge,
 )
 from guard_gateway.shell.values import EMPTY, join_words, unknown, with_text
+from guard_gateway.shell.variables import Content
 from guard_gateway.text.patterns import lazy_pattern
 from guard_gateway.text.windows_paths import WINDOWS, for_shell, is_absolute, is_vague, standard
 
@@ -52,7 +52,7 @@ def _options(call: "ExpandedCommand", valued: str = "") -> tuple[dict[str, Value
 
 def _move(call: "ExpandedCommand", folders: tuple[str | None, ...], certain: bool) -> Branches:
     state = call.state.assign("OLDPWD", *folder_contents(call.state.folders, "OLDPWD"))
-    variables = {name: each for name, each in state.variables.items() if name != "PWD"}
+    variables = state.variables.updated({}, removed=["PWD"])
     moved = state._replace(folders=bounded_folders(folders), variables=variables)
     return Branches(moved, None if certain else call.state)
 

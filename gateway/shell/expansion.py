@@ -13,7 +13,7 @@ from guard_gateway.shell.commands import Value
 from guard_gateway.shell.fields import DEFAULT_SEPARATORS, Fields
 from guard_gateway.shell.grammar import parse_expandable
 from guard_gateway.shell.parameters import expand_parameter
-from guard_gateway.shell.state import MAX_POSSIBILITIES, Content, State, WorkLimit, blurred
+from guard_gateway.shell.state import MAX_POSSIBILITIES, State, WorkLimit, blurred
 from guard_gateway.shell.syntax import (
     Arithmetic,
     Array,
@@ -25,6 +25,7 @@ from guard_gateway.shell.syntax import (
     Word,
 )
 from guard_gateway.shell.values import EMPTY, concatenate, join_words, unknown, with_text
+from guard_gateway.shell.variables import Content
 from guard_gateway.text.patterns import lazy_pattern
 
 _SPECIAL = lazy_pattern(r"[*?\[{~(]|^=")

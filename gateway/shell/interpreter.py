@@ -13,7 +13,6 @@ from guard_gateway.shell.invocation import ExpandedCommand
 from guard_gateway.shell.nesting import Activation, Nesting
 from guard_gateway.shell.state import (
     Branches,
-    Content,
     State,
     WorkLimit,
     blurred,
@@ -43,6 +42,7 @@ from guard_gateway.shell.syntax import (
     plain_text,
 )
 from guard_gateway.shell.values import unknown
+from guard_gateway.shell.variables import Content
 
 # Past this many turns, over all the loops around it, a loop's numbers are one unknown value.
 _MAX_TURNS = 256
@@ -93,7 +93,7 @@ class Interpreter:
             # The outer functions are defined first, so theirs are the calls that are followed.
             self._budget.spend(len(last.variables) >> 2)
             scope = last._replace(
-                variables={**defined.variables, **last.variables},
+                variables=defined.variables.updated(last.variables),
                 functions={**defined.functions, **last.functions},
                 table={1: Pipe(0, captured=False)},
             )
@@ -173,7 +173,7 @@ class Interpreter:
         )
         outcome = self.run(function.body, state.assign("@", arguments), inner)
         after = merge_all([*outcome, *returns])
-        after = after and after._replace(variables={**after.variables, **shadowed})
+        after = after and after._replace(variables=after.variables.updated(shadowed))
         return Branches(after, after)
 
     def _expander(self, state: State, nesting: Nesting) -> Expander:

@@ -11,9 +11,10 @@ from guard_gateway.shell.commands import SimpleCommand, Value
 from guard_gateway.shell.descriptors import File, Pipe, Table, Target
 from guard_gateway.shell.expansion import Expander
 from guard_gateway.shell.nesting import Nesting
-from guard_gateway.shell.state import Branches, Content, State, distinct, merge_all
+from guard_gateway.shell.state import Branches, State, distinct, merge_all
 from guard_gateway.shell.syntax import Array, Redirection, Simple, Word, plain_text
 from guard_gateway.shell.values import EMPTY, concatenate, join_words, unknown
+from guard_gateway.shell.variables import Content
 
 if TYPE_CHECKING:
     from guard_gateway.shell.interpreter import Interpreter

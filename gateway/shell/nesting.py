@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 from guard_gateway.datatypes.limits import MAX_NESTING
-from guard_gateway.shell.state import Content, State
+from guard_gateway.shell.state import State
 from guard_gateway.shell.syntax import TooComplex
+from guard_gateway.shell.variables import Content
 
 
 class Activation(NamedTuple):

@@ -8,8 +8,9 @@ from guard_gateway.shell.commands import UNKNOWN, Listener, Redirect, Value
 from guard_gateway.shell.descriptors import Pipe, initial_table, kept_open
 from guard_gateway.shell.interpreter import Interpreter
 from guard_gateway.shell.nesting import Nesting
-from guard_gateway.shell.state import Content, State, WorkLimit
+from guard_gateway.shell.state import State, WorkLimit
 from guard_gateway.shell.syntax import TooComplex
+from guard_gateway.shell.variables import Content, Variables
 from guard_gateway.text.windows_paths import WINDOWS, for_shell
 
 
@@ -71,7 +72,7 @@ def read_script(
     known.setdefault("BASH_SOURCE", known["0"])
     output = Pipe(0, captured)
     table = initial_table(stdin, redirects, output)
-    state = State((cwd,), known, kept_open(table) if redirects else table)
+    state = State((cwd,), Variables(known), kept_open(table) if redirects else table)
     budget = WorkLimit(min(len(text), MAX_COMMAND))
     interpreter = Interpreter(listener, is_folder or (lambda _: False), budget, prunes, sourced)
     try:

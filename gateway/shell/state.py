@@ -1,19 +1,18 @@
 """What a shell holds at one point of a script, over all the ways of getting there."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import NamedTuple, TypeVar
 
 from guard_gateway.datatypes.effects import Source
 from guard_gateway.shell.commands import Value
 from guard_gateway.shell.descriptors import Table
 from guard_gateway.shell.syntax import Function, TooComplex
 from guard_gateway.shell.values import unknown
+from guard_gateway.shell.variables import Content, Variables, union
 
 MAX_POSSIBILITIES = 16
 MAX_FOLDERS = 4
 
-# A variable's elements: none if it is unset, one if it is no array.
-Content: TypeAlias = tuple[Value, ...]
 _Item = TypeVar("_Item")
 
 
@@ -29,7 +28,7 @@ class State(NamedTuple):
     """
 
     folders: tuple[str | None, ...]
-    variables: Mapping[str, tuple[Content, ...]]
+    variables: Variables
     table: Table
     exported: frozenset[str] = frozenset()
     functions: Mapping[str, tuple[Function | None, ...]] = {}
@@ -51,7 +50,7 @@ class State(NamedTuple):
         return reference[-1][0].text if reference and reference[-1] else name
 
     def assign(self, name: str, *possible: Content) -> "State":
-        changed = {**self.variables, self.referent(name): distinct(possible)}
+        changed = self.variables.updated({self.referent(name): distinct(possible)})
         return self._replace(variables=changed)
 
 
@@ -100,7 +99,7 @@ def united(
     name: str, ours: tuple[Content, ...], theirs: tuple[Content, ...]
 ) -> tuple[Content, ...]:
     """The contents of two branches. Only those that multiply, as by appending, are blurred."""
-    possible, most = distinct(ours + theirs), max(len(ours), len(theirs))
+    possible, most = union(ours, theirs), max(len(ours), len(theirs))
     if len(possible) <= most + MAX_POSSIBILITIES:
         return possible
     return (*possible[: most - 1], blurred(name, possible))
@@ -141,14 +140,12 @@ def join(first: State, second: State, *, blurs: bool = True) -> State:
     """The state after two branches meet."""
     if first is second:
         return first
-    variables = first.variables
-    if variables is not second.variables:
-        variables = {**variables, **second.variables}
-        for name in variables:
-            ours, theirs = first.variables.get(name), second.variables.get(name)
-            if ours is not theirs:
-                ours, theirs = ours or first.possible(name), theirs or second.possible(name)
-                variables[name] = united(name, ours, theirs) if blurs else distinct(ours + theirs)
+    changes = {}
+    for name in first.variables.differences(second.variables):
+        ours, theirs = first.variables.get(name), second.variables.get(name)
+        if ours is not theirs:
+            ours, theirs = ours or first.possible(name), theirs or second.possible(name)
+            changes[name] = united(name, ours, theirs) if blurs else union(ours, theirs)
     functions = first.functions
     if functions is not second.functions:
         functions = {
@@ -156,9 +153,9 @@ def join(first: State, second: State, *, blurs: bool = True) -> State:
         }
     return State(
         bounded_folders(first.folders + second.folders),
-        variables,
+        first.variables.updated(changes) if changes else first.variables,
         first.table if first.table is second.table else {**first.table, **second.table},
-        first.exported | second.exported,
+        first.exported if first.exported is second.exported else first.exported | second.exported,
         functions,
         distinct(first.traps + second.traps),
         first.stack if first.stack == second.stack else ((None,),),
@@ -174,9 +171,12 @@ def _definitions(first: State, second: State, name: str) -> tuple[Function | Non
 def widen(before: State, after: State) -> State:
     """A state that covers any number of further turns of a loop that led from one to the other."""
     state = join(before, after)
-    variables = dict(state.variables)
-    for name, possible in state.variables.items():
-        if possible != before.variables.get(name) and " " not in name:
-            variables[name] = distinct((*possible, blurred(name, possible)))
+    variables = state.variables.updated(
+        {
+            name: distinct((*possible, blurred(name, possible)))
+            for name, possible in state.variables.items()
+            if possible != before.variables.get(name) and " " not in name
+        }
+    )
     moved = (None,) if state.folders != before.folders else ()
     return state._replace(variables=variables, folders=bounded_folders(state.folders + moved))

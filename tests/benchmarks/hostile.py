@@ -1,6 +1,8 @@
 """Whole decisions on input that is built to be slow, up to the limits."""
 
+import gc
 import itertools
+import statistics
 import time
 from contextlib import closing
 
@@ -130,10 +132,18 @@ def measure(commands, short=SMALL, long=LARGE):
             respond(pipeline, "claude", sent, caller(world))
             return time.thread_time() - start
 
+        # As the server does. Else only a long call pays for a collection of all loaded code.
+        seconds(payload(world, "ls"))
+        gc.freeze()
         growth, slowest = {}, 0
         for name, make in payloads(world).items():
-            small, large = min(seconds(make(short)) for _ in range(2)), seconds(make(long))
+            seconds(make(short // 10))
+            # Short calls on both sides of the long one meet the same disturbances as it does.
+            times = [seconds(make(size)) for size in (short, short, long, short, short)]
+            large = times.pop(2)
+            small = statistics.mean(times)
             growth[name], slowest = large / max(small, FLOOR), max(slowest, large)
+        gc.unfreeze()
     for name in sorted(growth, key=growth.get, reverse=True)[:5]:
         yield Figure(
             f"{name}, {long // 1000} kB / {short // 1000} kB", growth[name], "x", at_most=LINEAR
