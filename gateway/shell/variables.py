@@ -40,10 +40,9 @@ class Variables(dict[str, Possible]):
         while ours and theirs and left >= 0:
             if ours is theirs:
                 return names
-            if ours.number < theirs.number:
-                ours, theirs = theirs, ours
-            names.update(ours.names)
-            ours, left = ours.earlier, left - 1 - len(ours.names)
+            later, theirs = (ours, theirs) if ours.number >= theirs.number else (theirs, ours)
+            names.update(later.names)
+            ours, left = later.earlier, left - 1 - len(later.names)
         return self.keys() | other.keys()
 
 
