@@ -28,8 +28,6 @@ if TYPE_CHECKING:
 DECLARATIONS = frozenset({"export", "declare", "typeset", "local", "readonly"})
 _DECLARED = lazy_pattern(r"([A-Za-z_]\w*+)(\[.*\])?(?:(\+?)=(.*))?", re.A | re.S)
 
-_MAX_LINES = 256
-
 
 def _options(call: "ExpandedCommand", valued: str = "") -> tuple[dict[str, Value], list[Value]]:
     """Split a builtin's words into its options, by letter, and its operands."""
@@ -211,10 +209,9 @@ def _lines(source: Value, options: Mapping[str, Value]) -> list[Value] | None:
     if not source.known or options.keys() & set("nN"):
         return None
     delimiter = (options["d"].text[:1] or "\0") if "d" in options else "\n"
-    # Lines that the command spells out are all followed, as far as the limit on work goes.
-    most = _MAX_LINES if source.sources else -1
-    lines = source.text.removesuffix(delimiter).split(delimiter, most)
-    return [with_text(source, each) for each in lines] if delimiter not in lines[-1] else None
+    return [
+        with_text(source, each) for each in source.text.removesuffix(delimiter).split(delimiter)
+    ]
 
 
 def _read(call: "ExpandedCommand") -> Branches:
@@ -252,6 +249,7 @@ def _mapfile(call: "ExpandedCommand") -> Branches:
     source = call.input(options.get("u"))
     if "C" in options:
         call.evaluate(join_words([options["C"], unknown("$MAPFILE", [source])]))
+    call.spend_on_copy(len(source.text) >> 4)
     lines = None if options.keys() & set("Os") else _lines(source, options)
     state = call.state.assign(name, tuple(lines or [unknown("$" + name, [source])]))
     return Branches(state, state)

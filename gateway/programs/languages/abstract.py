@@ -9,8 +9,10 @@ from guard_gateway.shell.values import concatenate, sources_of, with_text
 
 # Stands for an unknown part of a text. If the text goes to a shell, it is unknown there too.
 GAP = "${value}"
+# Stands for the texts past `MAX_VALUES`, which were there to be read. Acting on it asks.
+REST = "${left_unread}"
 # A list may hold many texts. Those that multiply, by branches and joins, are held to few.
-_MAX_VALUES = 512
+MAX_VALUES = 512
 _MAX_GROWTH = 16
 _MAX_TEXT = 1 << 20
 
@@ -57,13 +59,19 @@ def vague(made_from: Iterable[AbstractValue]) -> AbstractValue:
     return AbstractValue((Value(GAP, False, False, sources),)) if sources else ANYTHING
 
 
-def from_values(values: Iterable[Value], kind: str = "", most: int = _MAX_VALUES) -> AbstractValue:
+def from_values(values: Iterable[Value], kind: str = "", most: int = MAX_VALUES) -> AbstractValue:
     kept = tuple(dict.fromkeys(values))
     if len(kept) > _MAX_GROWTH and sum(len(each.text) for each in kept) > _MAX_TEXT:
         most = _MAX_GROWTH
     if len(kept) > most:
-        kept = (*kept[: most - 1], Value(GAP, False, False, sources_of(kept)))
+        text = REST if len(kept) > MAX_VALUES or is_cut(kept) else GAP
+        kept = (*kept[: most - 1], Value(text, False, False, sources_of(kept)))
     return AbstractValue(kept or ANYTHING.values, kind=kind)
+
+
+def is_cut(values: Iterable[Value]) -> bool:
+    """Whether some of the texts were left out for their number."""
+    return any(not each.known and REST in each.text for each in values)
 
 
 def either(abstract: Sequence[AbstractValue]) -> AbstractValue:
@@ -73,7 +81,7 @@ def either(abstract: Sequence[AbstractValue]) -> AbstractValue:
     values = dict.fromkeys(value for obj in abstract for value in obj.values)
     widest = max((len(obj.values) for obj in abstract), default=0)
     multiplies = len(values) > widest + _MAX_GROWTH * len(abstract)
-    merged = from_values(values, most=max(widest, _MAX_GROWTH) if multiplies else _MAX_VALUES)
+    merged = from_values(values, most=max(widest, _MAX_GROWTH) if multiplies else MAX_VALUES)
     return merged._replace(
         name=next((obj.name for obj in abstract if obj.name), ""),
         kind=next((obj.kind for obj in abstract if obj.kind), ""),
@@ -103,7 +111,8 @@ def combined(
     choices = itertools.product(*(obj.values for obj in abstract))
     values = [combine(each) for each in itertools.islice(choices, most)]
     if next(choices, None) is not None:
-        values[-1] = vague(abstract).value
+        text = REST if any(is_cut(obj.values) for obj in abstract) else GAP
+        values[-1] = with_text(vague(abstract).value, text)
     return from_values(values)
 
 

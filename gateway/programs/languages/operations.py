@@ -54,7 +54,8 @@ def _replace_process(use: Use) -> AbstractValue:
 def _evaluate(use: Use) -> None:
     program = use.program
     program.doubt(use.name)
-    for code in (use.args[-1] if use.name == "Function" and use.args else use.arg(0)).values:
+    given = use.args[-1] if use.name == "Function" and use.args else use.arg(0)
+    for code in program.acted_on(given):
         program.spend(200)
         program.call.run_code(code, program.language)
         if not code.known and any(each.origin in ("decoded", "download") for each in code.sources):
@@ -74,7 +75,7 @@ def _unpickle(use: Use) -> AbstractValue:
 def _run_file(use: Use) -> None:
     program = use.program
     program.doubt(use.name)
-    for path in use.path.values:
+    for path in program.acted_on(use.path):
         if "://" in path.text:
             _evaluate(use._replace(args=[program.read(use.path)]))
         elif path.known:
@@ -297,7 +298,7 @@ def _same(use: Use) -> AbstractValue:
 def _sql(use: Use) -> AbstractValue:
     from guard_gateway.programs.languages.sql import explain_sql
 
-    for each in use.arg(1).values:
+    for each in use.program.acted_on(use.arg(1)):
         if each.text != GAP and not use.program.stays_in_memory():
             use.program.spend(len(each.text) >> 4)
             explain_sql(use.program.call, each.text, "a database", local=True)

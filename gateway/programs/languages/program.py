@@ -197,6 +197,15 @@ class Program:
     def show(self, shown: Sequence[AbstractValue]) -> None:
         self._printed += abstract.joined(shown, " ").values if shown else ()
 
+    def acted_on(self, obj: AbstractValue) -> Sequence[Value]:
+        """The texts of a path, an address or code. Any that were left out could do harm."""
+        if abstract.is_cut(obj.values):
+            self.spend(len(self.literals) >> 2)
+            why = f"it acts on a list of more than {abstract.MAX_VALUES} texts"
+            spelt = Value("\n".join(self.literals))
+            self.call.emit(Kind.HIDDEN, self.language, Trait.UNREAD, data=[spelt], detail=why)
+        return obj.values
+
     def paths(self, obj: AbstractValue) -> list[Value]:
         """The paths that a value may name."""
         self.spend(20 * len(obj.values))
@@ -207,7 +216,7 @@ class Program:
             Value(each.text, False, False, each.sources)
             if _SHELL_GAP.search(each.text) or len(each.text) > 4096
             else each
-            for each in obj.values
+            for each in self.acted_on(obj)
         ]
 
     def read(self, obj: AbstractValue) -> AbstractValue:
@@ -272,7 +281,7 @@ class Program:
     ) -> AbstractValue:
         """Report a request, and return its response."""
         carried = [value for obj in (url, *data) for value in obj.values]
-        for each in url.values:
+        for each in self.acted_on(url):
             local = [Trait.LOCAL] if is_local(each.text) else []
             self.call.emit(Kind.SEND if sends else Kind.FETCH, each.text, *local, data=carried)
         sources = frozenset(Source("download", each.text) for each in url.values)
@@ -282,7 +291,7 @@ class Program:
     def shell(self, command: AbstractValue, folder: AbstractValue | None = None) -> AbstractValue:
         call = self.call.within(folder.value) if folder else self.call
         outputs = []
-        for each in command.values:
+        for each in self.acted_on(command):
             self.spend(50)
             self._runs_shell |= bool(_BARE_SHELL.match(each.text))
             if self.language == "perl" and _CAPTURE.search(each.text):
@@ -307,7 +316,7 @@ class Program:
             return ANYTHING
         call = self.call.within(folder.value) if folder else self.call
         outputs = []
-        for turn in range(max(len(word.values) for word in words)):
+        for turn in range(max(len(self.acted_on(word)) for word in words)):
             self.spend(50 + len(words))
             chosen = [word.values[turn % len(word.values)] for word in words]
             self._runs_shell |= bool(_BARE_SHELL.match(" ".join(v.text for v in chosen[:2])))

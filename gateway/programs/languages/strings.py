@@ -63,10 +63,15 @@ def _replace(receiver: AbstractValue, args: Sequence[AbstractValue]) -> Abstract
 
 def _split(receiver: AbstractValue, args: Sequence[AbstractValue]) -> AbstractValue:
     text, separator = receiver.text, args[0].text if args else " "
-    if text is None or separator is None or len(text) > _MAX_ITEMS or len(args) > 1:
-        return abstract.vague([receiver])
-    pieces = text.split(separator if args else None) if separator else list(text)
     sources = receiver.value.sources
+    if text is None or separator is None or len(args) > 1:
+        return abstract.vague([receiver])
+    if len(text) > _MAX_ITEMS and (sources or not separator):
+        return abstract.vague([receiver])
+    most = abstract.MAX_VALUES if len(text) > _MAX_ITEMS else -1
+    pieces = text.split(separator if args else None, most) if separator else list(text)
+    if len(text) > _MAX_ITEMS and len(pieces) > most:
+        return abstract.from_values([*map(Value, pieces[:-1]), Value(abstract.REST, known=False)])
     return abstract.collection([AbstractValue((Value(each, sources=sources),)) for each in pieces])
 
 

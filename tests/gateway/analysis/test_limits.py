@@ -126,6 +126,45 @@ def test_a_long_file_is_read_and_a_longer_one_asks(world, name, command, padding
     assert "too long to read" in longer.reason
 
 
+@pytest.mark.parametrize(
+    "loop",
+    [
+        'while read f; do cat "$f"; done < list',
+        'cat list | while read f; do g=$f; cat "$g"; done',
+        'mapfile -t all < list; cat "${all[@]}"',
+    ],
+)
+def test_a_late_line_counts_like_an_early_one(world, loop):
+    start = "cat > list <<E\n" + "\n".join(names(600))
+    assert outcome(world, f"{start}\n.env\nE\n{loop}") == "ask:secret-read"
+    assert outcome(world, f"{start}\nE\n{loop}") in ("allow", "defer")
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "python3 - <<'E'\nfor p in {list}: print(open(p).read())\nE",
+        "python3 - <<'E'\nfor p in '{text}'.split(): print(open('./' + p).read())\nE",
+        "python3 - <<'E'\nimport os\nfor p in {list}: os.system(f'cat {{p}}')\nE",
+        "python3 - <<'E'\nimport subprocess\nfor p in {list}: subprocess.run(['cat', p])\nE",
+        "node - <<'E'\nfor (const p of {list}) console.log(require('fs').readFileSync(p))\nE",
+    ],
+)
+def test_acting_on_a_list_past_its_limit_asks(world, form):
+    def command(count, last):
+        items = [*names(count), last]
+        return form.format(list=items, text=" ".join(items))
+
+    assert outcome(world, command(400, ".env")) == "ask:secret-read"
+    assert outcome(world, command(600, ".env")) == "ask:hidden-code"
+    assert outcome_of(under_rules(world, command(600, "gen/z-last.txt"))) == "deny:user-rule"
+
+
+def test_a_long_list_that_is_only_data_does_not_ask(world):
+    code = "python3 - <<'E'\nfor p in {}: print(p)\nE"
+    assert outcome(world, code.format([*names(600)])) == outcome(world, code.format([*names(3)]))
+
+
 def test_long_code_asks_unless_it_is_a_bundle(world):
     lay_out(world.project, dict.fromkeys(("big.js", "dist/big.js"), f"//{PADDING}" * 1100))
     assert outcome(world, "node big.js") == "ask:hidden-code"
