@@ -3,6 +3,7 @@
 import os
 import re
 from bisect import bisect_left
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property, lru_cache
 
@@ -55,25 +56,35 @@ class _IndexFile:
 
     @cached_property
     def _names(self) -> list[bytes]:
-        data, at, name, names = self._data, 12, b"", []
+        if self._is_packed:
+            return sorted(self._unpacked_names())
+        return sorted(_entry_pattern(self._flags_at).findall(self._data, 12)[: self.count])
+
+    def _unpacked_names(self) -> Iterator[bytes]:
+        """Version 4 stores each name as a change to the one before."""
+        data, at, name = self._data, 12, b""
         with suppress(ValueError, IndexError):
             for _ in range(self.count):
                 start = at + self._flags_at
                 start += 4 if data[start] & _EXTENDED >> 8 else 2
-                if not self._is_packed:
-                    end = data.index(0, start)
-                    names.append(data[start:end])
-                    at += (end - at + 8) & ~7
-                    continue
-                # Version 4 stores each name as a change to the one before.
                 dropped = data[start] & 0x7F
                 while data[start] & 0x80:
                     start += 1
                     dropped = ((dropped + 1) << 7) | (data[start] & 0x7F)
                 at = data.index(0, start + 1) + 1
                 name = name[: len(name) - dropped] + data[start + 1 : at - 1]
-                names.append(name)
-        return sorted(names)
+                yield name
+
+
+def _entry_pattern(flags_at: int) -> re.Pattern[bytes]:
+    """One entry of version 2 or 3, and its name. This is several times as quick as a loop.
+
+    An entry is padded with NULs, so it ends with the first block of 8 bytes that ends in one.
+    """
+    plain = rb".{%d}[\0-\x3f\x80-\xbf]." % flags_at
+    name = rb"(?=(?:%s|.{%d})([^\0]*+))" % (plain, flags_at + 4)
+    start = rb"(?:(?=%s).{%d}|.{%d})" % (plain, flags_at + 2 & ~7, flags_at + 4 & ~7)
+    return re.compile(name + start + rb"(?:.{7}[^\0])*+.{0,8}", re.DOTALL)
 
 
 def _has_entry(entries: bytes, start: bytes) -> bool:
