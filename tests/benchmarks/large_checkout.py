@@ -1,15 +1,20 @@
 """A deletion by a glob in a checkout of 100,000 files, against `git status` there."""
 
+import itertools
 import statistics
 import time
 from contextlib import closing
 
+from benchmarks.checkpoints import finished
 from benchmarks.figures import Figure
 from benchmarks.growth import seconds
 from benchmarks.workload import fresh_world, payload
+from guard_gateway.checkpoints.projects import every_store
 from guard_gateway.pipeline.router import Pipeline
+from support.waiting import eventually
 
 COMMAND = "rm src/*/*/f1.py"
+_NUMBERS = itertools.count()
 
 
 def fill(world):
@@ -29,13 +34,42 @@ def against_status(pipeline, world):
     start = time.perf_counter()
     world.git("status")
     status = time.perf_counter() - start
-    return seconds(pipeline, world, payload(world, COMMAND)) / status
+    # Other files each time, so that no cache of paths answers.
+    sent = payload(world, COMMAND.replace("f1", f"f{next(_NUMBERS) % 100}"))
+    return seconds(pipeline, world, sent) / status
+
+
+def after_staging(pipeline, world):
+    (world.project / "staged.py").write_text(f"x = {next(_NUMBERS)}\n")
+    world.git("add", "staged.py")
+    return against_status(pipeline, world)
+
+
+def usual(ratio, pipeline, world):
+    return statistics.median(ratio(pipeline, world) for _ in range(7))
+
+
+def finish_first_checkpoint(pipeline, world):
+    def is_finished():
+        seconds(pipeline, world, payload(world, "./task"))
+        time.sleep(2)
+        return all(map(finished, every_store(world.folders)))
+
+    eventually(is_finished, "the first checkpoint", seconds=600)
 
 
 def measure(commands):
-    with fresh_world() as world, closing(Pipeline(world.folders)) as pipeline:
-        seconds(pipeline, world, payload(world, "rm lib/*.py"))
+    with fresh_world() as world:
         fill(world)
-        first, *later = (against_status(pipeline, world) for _ in range(8))
-    yield Figure(f"`{COMMAND}` / `git status`", statistics.median(later), "x", at_most=1.5)
-    yield Figure("the same, when the index has just changed", first, "x")
+        world.configure("[checkpoints]\nenabled = false\n")
+        with closing(Pipeline(world.folders)) as pipeline:
+            ratio = usual(against_status, pipeline, world)
+            yield Figure(f"judging `{COMMAND}` / `git status`", ratio, "x", at_most=1.5)
+            ratio = usual(after_staging, pipeline, world)
+            yield Figure("  when the index has just changed", ratio, "x", at_most=1.5)
+        world.configure("")
+        for watch, how in ((False, "with no watcher"), (True, "in the server")):
+            with closing(Pipeline(world.folders, watch=watch)) as pipeline:
+                finish_first_checkpoint(pipeline, world)
+                ratio = usual(against_status, pipeline, world)
+            yield Figure(f"  with its checkpoint, {how}", ratio, "x")
