@@ -95,16 +95,16 @@ class Checkpointer:
         One that `is_patient` hands no walk to the background. Raises StoreError if not even
         `named` could be looked at.
         """
-        files = [path for path in named if not os.path.isdir(path)]
+        files = dict.fromkeys(path for path in named if not os.path.isdir(path))
         # Before the long walk, so that these are read whatever it takes.
-        self._named(files, bounds, deadline)
+        self._named(list(files), bounds, deadline)
         newest = self.store.newest
         gap = self._trees(trees, bounds, deadline, is_patient) if trees else ""
         if gap or not trees:
             self._named([path for path in named if path not in files], bounds, deadline)
         else:
             rest = [p for p in named if p not in files or self.store.newest != newest]
-            self._named([p for p in rest if not self._is_walked(p, trees)], bounds, deadline)
+            self._named(self._not_walked(rest, trees), bounds, deadline)
         if trees and gap != TOO_MANY_FILES:
             keeping.fill(self.store, bounds, deadline, *WAITING[:2])
             needs_watcher = bool(gap and self.watcher is not None and self.store.fact("whole"))
@@ -152,10 +152,15 @@ class Checkpointer:
             self._awaits_watcher = False
             self._watching.release()
 
-    def _is_walked(self, path: str, trees: tuple[str, ...]) -> bool:
-        if not any(is_within(path, tree) for tree in trees):
-            return False
-        return not any((s := self.store.state(f)) and s.gap for f in states.ancestors(path))
+    def _not_walked(self, paths: Sequence[str], trees: tuple[str, ...]) -> list[str]:
+        above = {folder for path in paths for folder in states.ancestors(path)}
+        gaps = {folder for folder in above if (state := self.store.state(folder)) and state.gap}
+        return [
+            path
+            for path in paths
+            if not any(is_within(path, tree) for tree in trees)
+            or not gaps.isdisjoint(states.ancestors(path))
+        ]
 
     def _named(self, paths: Sequence[str], bounds: Bounds, deadline: float) -> None:
         if not paths:

@@ -101,6 +101,8 @@ class Walk:
         self._skipped: dict[str, PathState] | None = None
         self._limits = bounds.file_size, bounds.store_size
         self._devices: dict[int, bool] = {}
+        # The folders above the named paths, which thousands of them may share.
+        self._has_gap: dict[str, bool] = {}
         self._is_outside = False
         self._files = self._new_files = self._new_bytes = 0
 
@@ -117,10 +119,12 @@ class Walk:
         """Look at a path that a call names, even where a walk of the project does not go."""
         is_passed_over = not in_project
         for folder in reversed(states.ancestors(path)):
-            old = self._store.state(folder)
-            is_passed_over |= bool(old and old.gap)
-            if folder not in self.found and not (old and old.is_folder and _is_folder(folder)):
-                self._note_ancestor(folder, old)
+            if folder not in self._has_gap:
+                old = self._store.state(folder)
+                self._has_gap[folder] = bool(old and old.gap)
+                if folder not in self.found and not (old and old.is_folder and _is_folder(folder)):
+                    self._note_ancestor(folder, old)
+            is_passed_over |= self._has_gap[folder]
         self._is_outside = not in_project
         self._look(path, deep=True, if_small=is_passed_over)
         self._is_outside = False
