@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 
-from guard_gateway.datatypes.effects import Source, Trait
+from guard_gateway.datatypes.effects import Kind, Source, Trait
 from guard_gateway.programs.arguments import Arguments
 from guard_gateway.programs.call import Call
 from guard_gateway.programs.handlers.streams import (
@@ -24,6 +25,13 @@ _SAME_LINES = ("-E", "-F", "-e", "-i", "-n", "-w", "-h", "-H")
 _MAX_SETTINGS = 1 << 15
 _NAME = lazy_pattern(r"\^?(?:\\b)?([A-Za-z_]\w{1,60})(?:\.\*|=|\\b|\$){0,2}")
 _ONLY_NAMES = lazy_pattern(r"\^((\[(\^=#?|[\w-]{1,20})\]|\\w)(\*|\\?\+)?){1,3}=?")
+# The parts of a pattern that a matching line need not spell out: escapes, sets, optional letters.
+_NOT_SPELT = lazy_pattern(
+    r"\[\^?\]?(?:\[:\w+:\]|[^\]])*+\]|\w?(?:\\?\+)*+\\?(?:[?*]|\{[^}|]*\}?)"
+    r"|\\[bswdBSWD]|\\\w+|\\[^|]"
+)
+_OPTIONAL_GROUP = lazy_pattern(r"\)[+\\]*[?*{]|\([?*]")
+_MAX_PATTERN = 1000
 _SECRET_NAME = lazy_pattern(
     r"key|tok|secr|pass|pwd|cred|auth|priv|api|aws|azure|gcp|google|openai|anthropic|stripe|slack"
     r"|git(hub|lab)$|^gh_?$|npm$|database|^db_?$|dsn|url|session|cookie",
@@ -36,20 +44,31 @@ def grep(call: Call) -> Value:
     recursive = parsed.has("-r", "-R", "--recursive", "--dereference-recursive") or any(
         each.text == "recurse" for each in parsed.values("-d", "--directories")
     )
-    lists = parsed.has("-L", *_LISTS)
-    return _search(call, parsed, parsed.values("--include"), recursive=recursive, lists=lists)
+    lists, named = parsed.has("-L", *_LISTS), parsed.values("--include")
+    hidden = not any(each.text in (".env", ".env*", ".*") for each in parsed.values("--exclude"))
+    hidden = hidden or bool(named)
+    return _search(call, parsed, named, recursive=recursive, lists=lists, hidden=hidden)
 
 
 def ripgrep(call: Call) -> Value:
     parsed = call.parse()
     named = parsed.values("-g", "--glob", "--iglob")
     piped = call.stdin is not None and len(parsed.operands) <= 1
-    return _search(call, parsed, named, recursive=not piped, lists=parsed.has(*_LISTS))
+    hidden = parsed.has("--hidden", "-.", "-u", "--unrestricted")
+    lists = parsed.has(*_LISTS)
+    return _search(call, parsed, named, recursive=not piped, lists=lists, hidden=hidden)
 
 
 def _search(
-    call: Call, parsed: Arguments, globs: Sequence[Value], *, recursive: bool, lists: bool
+    call: Call,
+    parsed: Arguments,
+    globs: Sequence[Value],
+    *,
+    recursive: bool,
+    lists: bool,
+    hidden: bool,
 ) -> Value:
+    """With `hidden`, a recursive search takes in the names that start with a dot."""
     given = parsed.has("-e", "--regexp", "-f", "--file", "--files", "--type-list")
     patterns = parsed.values("-e", "--regexp") if given else parsed.operands[:1]
     paths = parsed.operands if given else parsed.operands[1:]
@@ -66,6 +85,9 @@ def _search(
             for name in names
         ]
         content = selection(content, *chosen)
+        if hidden and not unseen and (not names or any(fnmatchcase(".env", n) for n in names)):
+            for root in paths:
+                _note_dotenv(call, parsed, patterns, root)
     elif _keeps_names(parsed, patterns) or _finds_plain_settings(call, parsed, patterns, paths):
         content = without_values(call, paths)
     else:
@@ -91,6 +113,28 @@ def _search(
             }
     result = Value(content.text, known=False, sources=frozenset(sources))
     return mixture(result) if parsed.has("-o", "--only-matching") else result
+
+
+def _note_dotenv(call: Call, parsed: Arguments, patterns: Sequence[Value], root: Value) -> None:
+    """Withhold `allow` from a search that may show a line of the folder's dotenv file."""
+    dotenv = Value(f"{root.text}/.env")
+    if not call.is_folder(root) or call.is_absent(dotenv) or call.is_folder(dotenv):
+        return
+    text = call.peek(dotenv)
+    is_open = text is None or len(text) > _MAX_SETTINGS
+    is_open = is_open or parsed.has("-v", "--invert-match", "-f", "--file", "--passthru")
+    if is_open or any(_may_match(each, (text or "").lower()) for each in patterns):
+        call.emit(Kind.UNKNOWN, dotenv.text, detail="the search may show lines of this file")
+
+
+def _may_match(pattern: Value, text: str) -> bool:
+    """False only if each alternative spells out a word that `text` lacks. No pattern is run."""
+    if not pattern.known or len(pattern.text) > _MAX_PATTERN:
+        return True
+    if _OPTIONAL_GROUP.search(pattern.text):
+        return True
+    alternatives = re.split(r"[|\n]", _NOT_SPELT.sub(" ", pattern.text).lower())
+    return any(all(word in text for word in re.findall(r"\w+", each)) for each in alternatives)
 
 
 def _keeps_names(parsed: Arguments, patterns: Sequence[Value]) -> bool:
