@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import tempfile
 from contextlib import closing
 from pathlib import Path
@@ -14,6 +15,14 @@ settings.register_profile("guard", derandomize=True, deadline=None, database=Non
 settings.load_profile("guard")
 
 OUTSIDE_SETTINGS = ("XDG_", "CLAUDE", "ANTHROPIC", "OPEN", "TYPESAFE", "PI_", "COPILOT", "GIT_")
+
+
+def pytest_configure():
+    """Under `nohup` or `&`, the programs that tests start would inherit ignored signals."""
+    for name in ("SIGHUP", "SIGINT", "SIGQUIT"):
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) is signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(autouse=True)
