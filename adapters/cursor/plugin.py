@@ -21,7 +21,10 @@ def _footprint(caller: Caller) -> Footprint:
         ordinary=(f"{own}/plans/**",),
         credentials=(f"{own}/auth.json", f"{caller.home}/.config/cursor/auth.json"),
         programs=("cursor-agent",),
-        soft_flags=(("cursor-agent", "--force"), ("cursor-agent", "-f"), ("agent", "--force")),
+        soft_flags=(
+            ("cursor-agent", "-f"),
+            *((name, "--force") for name in ("cursor-agent", "cursor", "agent")),
+        ),
     )
 
 

@@ -59,6 +59,7 @@ def test_an_off_switch_cannot_be_written_and_is_named_if_it_is_there(setup, worl
         ("npx @github/copilot --allow-all-tools", "ask"),
         ("COPILOT_ALLOW_ALL=true copilot -p go", "ask"),
         ("cursor-agent -p --force go", "ask"),
+        ("cursor agent -p --force go", "ask"),
         ("opencode run 'what does --pure do?'", "defer"),
         ("opencode upgrade --force", "defer"),
         ("copilot -p 'explain --allow-all'", "defer"),
