@@ -29,6 +29,7 @@ from guard_gateway.datatypes.events import Result, Screened
 from guard_gateway.datatypes.failure import describe
 from guard_gateway.datatypes.fingerprints import call_key
 from guard_gateway.pipeline import loss_notices
+from guard_gateway.pipeline.confines import confines_of
 from guard_gateway.pipeline.context import Context
 from guard_gateway.pipeline.session_updates import may_change_files
 from guard_gateway.store.database import Store
@@ -43,6 +44,7 @@ _LONGEST_WAIT = 1.6
 # And it then waits this much more to have the checkpoint tied to it.
 _WAIT_TO_ATTACH = 0.2
 NO_PROJECT = "The call ran outside any project"
+_BEYOND_SANDBOX = "the sandbox cannot write there"
 
 _WAIT_AT_START = 0.15
 # A host may judge several calls before it runs the first.
@@ -293,9 +295,15 @@ def _take(
     check_free_space(store, bounds.free_space)
     everything = project.trees() if bounds.is_project else ()
     named = named_paths(effects or (), everything)
+    beyond: dict[str, str] = {}
+    if confines := confines_of(action.env, context.folders):
+        # What changes there is not this call's doing, and its undo must not take that back.
+        beyond = {path: _BEYOND_SANDBOX for path in named if not confines.covers(path)}
+        everything = tuple(filter(confines.covers, everything))
     # A file tool changes what it names, so what else changes meanwhile is not its doing.
     is_open_ended = effects is not None and not (action.changes and named)
     trees = everything if is_open_ended else ()
+    named = tuple(path for path in named if path not in beyond)
     gap = project.take(
         tuple(dict.fromkeys((*trees, *(tree for span in earlier for tree in span.trees)))),
         list(dict.fromkeys((*named, *(path for span in earlier for path in span.named)))),
@@ -305,7 +313,7 @@ def _take(
     gap = gap or (NO_PROJECT if is_open_ended and not trees else "")
     held = ((path, store.state(path)) for path in named)
     unheld = {path: GAP_REASONS[state.gap] for path, state in held if state and state.gap}
-    return Before(store.newest, () if gap else trees, named, gap, unheld)
+    return Before(store.newest, () if gap else trees, named, gap, unheld | beyond)
 
 
 def _where_it_runs(action: Action, context: Context) -> Context:
@@ -315,6 +323,8 @@ def _where_it_runs(action: Action, context: Context) -> Context:
         return context
     with suppress(OSError, ValueError):
         other = find_project(action.cwd, action.home)
+        if (confines := confines_of(action.env, context.folders)) and not confines.covers(other):
+            return context
         if other and os.path.exists(f"{other}/.git") and not is_within(scene.project or "", other):
             return context._replace(scene=replace(scene, project=other))
     return context

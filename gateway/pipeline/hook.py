@@ -14,6 +14,7 @@ from guard_gateway.datatypes.failure import LimitError, describe
 from guard_gateway.datatypes.limits import MAX_PAYLOAD
 from guard_gateway.hosts.contract import Adapter, Caller, Reply
 from guard_gateway.pipeline.router import Pipeline
+from guard_gateway.pipeline.sandbox_notices import VARIABLE
 
 # Every known host blocks the call when its hook exits with this.
 BLOCK = 2
@@ -46,7 +47,7 @@ def respond(
         except Exception as unreadable:
             refusal = _refuse(pipeline, adapter.name, caller, unreadable)
             return _encode(adapter, payload, refusal, caller)
-        return _encode(adapter, payload, _outcome(pipeline, event, error), caller)
+        return _encode(adapter, payload, _outcome(pipeline, event, error, caller), caller)
     except Exception as crash:
         return Reply(stderr=f"{describe(crash)}\n", code=BLOCK)
 
@@ -69,7 +70,15 @@ def _through(event: Event | None, entry: str) -> Event | None:
     return replace(event, entry=entry) if isinstance(event, Action) else event
 
 
-def _outcome(pipeline: Pipeline, event: Event | None, error: GuardError | None) -> Outcome:
+def _outcome(
+    pipeline: Pipeline, event: Event | None, error: BaseException | None, caller: Caller
+) -> Outcome:
+    if VARIABLE in caller.env:
+        from guard_gateway.pipeline.confines import confined, confines_of
+
+        if confines := confines_of(caller.env, pipeline.folders):
+            event, foreign = confined(event, confines, pipeline.store)
+            error = error or foreign
     if event is None:
         return None
     if error is None:
@@ -82,7 +91,7 @@ def _refuse(pipeline: Pipeline, host: str, caller: Caller, error: Exception) -> 
     if isinstance(error, RecursionError):
         error = LimitError("The message is nested more deeply than guard reads. Flatten it.")
     action = Action(kind="unknown", host=host, cwd=caller.cwd, home=caller.home, env=caller.env)
-    return pipeline.refuse(action, error)
+    return _outcome(pipeline, action, error, caller)
 
 
 def _encode(

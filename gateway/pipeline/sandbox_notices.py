@@ -7,6 +7,7 @@ each notice, and its relay names the folder in every hook call.
 import os
 import re
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -37,13 +38,13 @@ def post(folder: str, text: str) -> None:
 
 
 def call_starts(action: Action, folders: Folders) -> None:
-    if folder := _folder_of(action, folders):
+    if folder := run_folder(action.env, folders):
         with suppress(Exception):  # Whatever is wrong with the call, judging it will tell.
             (folder / f"call-{call_key(action)}").touch()
 
 
 def with_notices(action: Action, screened: Screened, folders: Folders) -> Screened:
-    if (folder := _folder_of(action, folders)) is None:
+    if (folder := run_folder(action.env, folders)) is None:
         return screened
     since, texts = time.time() - _LOOK_BACK, []
     with suppress(OSError):
@@ -65,6 +66,7 @@ def with_notices(action: Action, screened: Screened, folders: Folders) -> Screen
     )
 
 
-def _folder_of(action: Action, folders: Folders) -> Path | None:
-    name = action.env.get(VARIABLE)
+def run_folder(env: Mapping[str, str], folders: Folders) -> Path | None:
+    """The folder of the sandbox that a call with these variables came from."""
+    name = env.get(VARIABLE)
     return folders.state / (PREFIX + name) if name and re.fullmatch(r"\w{1,32}", name) else None

@@ -41,6 +41,10 @@ class Session:
         self._new = (Fact("project", "", project or _NO_PROJECT), Fact("project", project or "/-"))
         return project
 
+    def is_in(self, project: str | None) -> bool:
+        """Whether that has been fixed as the session's project."""
+        return self.memory.recall("project", project or "/-") is not None
+
     def began_with(self, project: str | None, folders: Folders) -> str:
         """The name of a copy of the project's file as the session first saw it, if it had one."""
         if not (self._stored and project):

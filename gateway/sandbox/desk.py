@@ -54,7 +54,7 @@ class Desk:
     folders: Folders
     env: Mapping[str, str]
     places: Sequence[str]
-    worktree: Callable[[str], str] | None = None
+    worktree: Callable[[str], str]
 
     def serve(self, link: socket.socket) -> None:
         link.settimeout(10)
@@ -65,7 +65,7 @@ class Desk:
             if not isinstance(request, list) or not all(isinstance(x, str) for x in request):
                 return
             kind, place, *words = request
-            if kind == "worktree" and self.worktree:
+            if kind == "worktree":
                 link.sendall(self.worktree(place).encode())
             if kind != "guard" or len(descriptors) < 3:
                 return

@@ -1,6 +1,8 @@
 """What a sandbox has to say: to the record, in a call's result, and to the user at the end."""
 
+import json
 import os
+import shlex
 import threading
 import time
 from contextlib import suppress
@@ -25,7 +27,7 @@ class Journal:
     def __init__(
         self, store: Store, config: Config, folder: str, host: str, project: str | None
     ) -> None:
-        self.store, self._config, self._folder, self._project = store, config, folder, project
+        self.store, self._config, self.folder, self._project = store, config, folder, project
         self.host = host or "sandbox"
         self.session = sandbox_notices.run_name(folder)
         self._refused: dict[tuple[Endpoint, str | None], tuple[str, str]] = {}
@@ -46,7 +48,9 @@ class Journal:
     def _record(self, endpoint: Endpoint, leads_to: str | None) -> tuple[str, str]:
         shown = redact(str(endpoint))
         why = f"it leads to {leads_to}" if leads_to else "it is not in `[sandbox] allow`"
-        fix = f"`guard config set --add sandbox.allow {shown}` allows it."
+        fix = (
+            f"`guard config set sandbox.allow {shlex.quote(json.dumps([shown]))} --add` allows it."
+        )
         if leads_to:
             fix = "`[sandbox] local_ports` names this machine's services that may be reached."
             if not leads_to.endswith("this machine"):
@@ -75,7 +79,7 @@ class Journal:
 
     def tell_agent(self, text: str) -> None:
         with suppress(OSError):
-            sandbox_notices.post(self._folder, text)
+            sandbox_notices.post(self.folder, text)
 
     def tell_user(self, text: str, topic: str = "") -> None:
         """At the end, since a host has the screen until then. The last text on a topic stands."""

@@ -3,6 +3,7 @@
 import os
 import shlex
 import sys
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
@@ -15,10 +16,11 @@ from guard_gateway.config.schema import Config
 from guard_gateway.hosts.contract import Caller
 from guard_gateway.hosts.launcher import Launcher
 from guard_gateway.pipeline import sandbox_notices
+from guard_gateway.pipeline.confines import Confines
 from guard_gateway.sandbox import desk, network, ssh
 from guard_gateway.sandbox.bubblewrap import trusted_path
 from guard_gateway.sandbox.journal import Journal
-from guard_gateway.sandbox.layout import Layers, Layout
+from guard_gateway.sandbox.layout import Layers, Layout, Reach
 from guard_gateway.sandbox.plan import Guest
 from guard_gateway.sandbox.proxy import AllowlistProxy
 from guard_gateway.sandbox.relay import relay
@@ -83,13 +85,28 @@ class Outing:
     ) -> None:
         """Take hook calls and guard's commands at sockets in `door`."""
         marked = {sandbox_notices.VARIABLE: journal.session}
+        checkouts = [*filter(None, (self.scene.project, *self.scene.worktrees))]
+        places, lock = [self.caller.cwd, *checkouts], threading.Lock()
+        areas = {path: reach is Reach.WRITE for path, reach in self.layout.areas.items()}
+        areas |= dict.fromkeys(checkouts, True)
+        confines = Confines(self.scene.project, areas)
+        confines.publish(journal.folder)
+
+        def open_worktree(path: str) -> str:
+            with lock:
+                refusal = worktree(path) if worktree else "guard: no worktree can be opened.\n"
+                if not refusal:
+                    places.append(path)
+                    areas[path] = True
+                    confines.publish(journal.folder)
+            return refusal
+
         launcher = Launcher.current(self.folders)
         stack.enter_context(relay(door, launcher, {**self.fixed, **marked}, before_hook))
         # As for a hook, a key that the sandbox was not given is left out.
         env = {name: value for name, value in {**self.env, **self.fixed}.items() if value}
         env["PATH"] = trusted_path(env, self.layers) or os.defpath
-        places = (self.caller.cwd, *filter(None, (self.scene.project, *self.scene.worktrees)))
-        served = desk.Desk(self.folders, env | marked, places, worktree)
+        served = desk.Desk(self.folders, env | marked, places, open_worktree)
         stack.enter_context(serving(unix_listener(door, desk.SOCKET), served.serve, desk.AT_ONCE))
 
     def serve_ssh(
