@@ -5,8 +5,8 @@ import resource
 import shlex
 import shutil
 import tempfile
-from collections.abc import Iterable
-from contextlib import ExitStack, closing
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from guard_gateway.config.folders import Folders
@@ -88,7 +88,7 @@ class _LinuxRun:
         writable = {f"{runtime}/{name}": f"{self._door}/{name}"} if self._git else {}
         words = bubblewrap.options(self._layers, files, writable, network=mode == "all")
         words = [program, *words, "--chdir", outing.caller.cwd]
-        return supervise(words, outing.command, env, runtime, self._prepare)
+        return supervise(words, outing.command, env, runtime, self._prepare, self._paused)
 
     def _prepare(self, pid: int) -> None:
         outing, stack, interior = self._outing, self._stack, self._interior
@@ -106,6 +106,13 @@ class _LinuxRun:
         stack.enter_context(self._keeper.watching())
         with self._keeper.lock:
             self._show_git_settings()
+
+    @contextmanager
+    def _paused(self) -> Iterator[None]:
+        """Ctrl-Z stops the keeper too, but not what runs in the background inside."""
+        with self._keeper.lock, self._interior.paused():
+            yield
+            self._keeper.check()
 
     def _catch_up(self) -> None:
         """Before each hook call too, so that a call never starts with a path uncovered."""

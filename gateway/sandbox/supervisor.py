@@ -7,7 +7,7 @@ import struct
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 
 from guard_gateway.config.errors import GuardError
 from guard_gateway.sandbox import inside
@@ -15,7 +15,9 @@ from guard_gateway.sandbox.keystrokes import keystroke_filter
 
 _FROM_TERMINAL = (signal.SIGINT, signal.SIGQUIT, signal.SIGWINCH)
 _PASSED_ON = (*_FROM_TERMINAL, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
-_AWAITED = (*_PASSED_ON, signal.SIGCHLD)
+_AWAITED = (*_PASSED_ON, signal.SIGCHLD, signal.SIGTSTP, signal.SIGCONT)
+# Seconds for a program that Ctrl-Z stops to put the terminal back as it was.
+_TIDYING = 0.2
 _SENT_BY_KERNEL = 0x80
 _CREDENTIALS = struct.Struct("iII")
 
@@ -38,10 +40,12 @@ def supervise(
     env: Mapping[str, str],
     runtime: str,
     prepare: Callable[[int], None],
+    paused: Callable[[], AbstractContextManager[None]],
 ) -> int:
     """The exit code, as a shell reports it. Call it within `signals_held`. Raises GuardError.
 
     `prepare` gets the command's process id. The command runs only once it has returned.
+    `paused` holds everything inside while this process is suspended.
     """
     rules = keystroke_filter(os.uname().machine)
     shares_terminal = rules is not None and _has_terminal()
@@ -89,7 +93,17 @@ def supervise(
         if sent.si_signo in _PASSED_ON and not (shares_terminal and from_terminal):
             with suppress(ProcessLookupError):
                 os.kill(pid, sent.si_signo)
+        if sent.si_signo == signal.SIGTSTP and not signal.sigtimedwait([signal.SIGCONT], _TIDYING):
+            with paused():
+                _suspend()
     return code if code >= 0 else 128 - code
+
+
+def _suspend() -> None:
+    """Returns at `fg` or `bg`; or at once, if no shell is there to do that."""
+    signal.raise_signal(signal.SIGTSTP)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTSTP])
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTSTP])
 
 
 def _has_terminal() -> bool:

@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
+from guard_gateway.checkpoints.projects import every_store
 from guard_gateway.sandbox import inside
 from guard_gateway.server.control import ask_server
 from support import notes_server
@@ -290,6 +291,24 @@ print("got", open("/dev/tty").readline().strip(), len(count))
         assert "got hello 1" in t.wait_for("exit=0")
 
 
+def test_ctrl_z_holds_what_runs_in_the_background_too(user, world):
+    """Nothing covers a replaced file while guard itself is suspended."""
+    wait = "echo is $((1 + 1)); until test -e go; do sleep 0.01; done; echo x >> .mcp.json"
+    script = f"setsid sh -c '{wait}; echo was $((1 + 2))' & sleep 600"
+    lay_out(world.project, {".mcp.json": "old", "new": "new", "script": script})
+    with Terminal(user, "bash --norc") as terminal:
+        terminal.type(f"{user.installation.program} sandbox -- sh script")
+        terminal.wait_for("is 2")
+        terminal.press("C-z")
+        terminal.wait_for("Stopped")
+        terminal.type("mv -f new .mcp.json; touch go; sleep 1; cat .mcp.json; echo =$((2 + 2)); fg")
+        assert "new=4" in terminal.wait_for("was 3")
+        terminal.press("C-c")
+        terminal.type("echo at $((2 + 3))")
+        terminal.wait_for("at 5")
+    assert (world.project / ".mcp.json").read_text() == "new"
+
+
 def test_when_bubblewrap_fails_the_command_does_not_run(user, world):
     """bubblewrap itself gives the machine that has no user namespaces."""
     machine = ("bwrap", "--dev-bind", "/", "/", "--unshare-user", "--disable-userns")
@@ -319,6 +338,18 @@ def test_hooks_are_judged_outside_even_after_the_server_is_stopped(user, world):
         user.guard("stop")
         assert "Not today." in finish(process)
     assert [row["verdict"] for row in user.record()] == ["deny", "deny"]
+
+
+def test_checkpoints_are_kept_of_a_new_worktree_but_of_no_other_project(user, world):
+    other, second = world.home / "other", world.home / "second"
+    world.git("clone", "-q", ".", str(other))
+    calls = (
+        hook(user, "touch a").replace(str(world.project), str(each)) for each in (other, second)
+    )
+    done = sandbox(user, "; ".join(("git worktree add -q ../second", *calls)))
+    assert done.returncode == 0, done.stderr
+    roots = {store.root for store in every_store(world.folders)}
+    assert roots == {str(world.project), str(second)}
 
 
 def test_the_server_cannot_be_stopped_from_inside(user, world):
