@@ -13,11 +13,12 @@ from pathlib import Path
 
 from guard_gateway.config.errors import GuardError
 from guard_gateway.config.folders import Folders
-from guard_gateway.config.sandbox_schema import Sandbox
+from guard_gateway.config.schema import Config
 from guard_gateway.hosts.contract import Adapter, Caller, FileEdit
 from guard_gateway.hosts.jsonc import read_bytes
 from guard_gateway.hosts.launcher import Launcher
 from guard_gateway.pipeline.sandbox_notices import VARIABLE
+from guard_gateway.reports.connections import granted_endpoints
 from guard_gateway.sandbox.environment import launchers_folder
 
 _START, _END = "# guard: start hosts in the sandbox", "# guard: end"
@@ -87,31 +88,36 @@ def confinement(host: Adapter, caller: Caller, folders: Folders) -> str:
     return f"`{path.name}` starts in the sandbox from a new terminal, but not from this one"
 
 
-def sandbox_status(settings: Sandbox, caller: Caller, folders: Folders) -> str:
+def sandbox_status(config: Config, caller: Caller, folders: Folders) -> str:
     """For `guard status`. Empty unless the sandbox is the default, or this runs in one."""
     if VARIABLE in caller.env:
-        return f"this runs inside it; by your config, {_reach(settings)}"
-    return _reach(settings) if any(launchers_folder(folders).glob("*")) else ""
+        return f"this runs inside it; by your config, {_reach(config)}"
+    return _reach(config) if any(launchers_folder(folders).glob("*")) else ""
 
 
-def _reach(settings: Sandbox) -> str:
+def _reach(config: Config) -> str:
+    settings = config.sandbox
+    granted = map(str, granted_endpoints(config))
+    local = (f"localhost:{port}" for port in settings.local_ports)
+    listed = dict.fromkeys(("the model", *settings.allow, *granted, *local))
     network = {
         "all": "the whole network is open",
-        "listed": f"the network is limited to {', '.join(('the model', *settings.allow))}",
+        "listed": f"the network is limited to {', '.join(listed)}",
         "none": "there is no network, so a host cannot reach its model",
     }
-    return network[settings.network] + ("; ssh can use your agent" if settings.ssh_agent else "")
+    has_ssh = settings.ssh_agent and settings.network != "none"
+    return network[settings.network] + ("; ssh can use your agent" if has_ssh else "")
 
 
-def how_it_starts(paths: Sequence[Path], settings: Sandbox) -> list[str]:
+def how_it_starts(paths: Sequence[Path], config: Config) -> list[str]:
     names, first = ", ".join(f"`{path.name}`" for path in paths), paths[0].name
     said = [
         f"In a new terminal, {names} will start in the sandbox, as `guard sandbox -- {first}` "
         f"does: {paths[0].parent} is first on the PATH there. To start it unconfined, give its "
         f"whole path, from `which -a {first}`. `guard setup --no-sandbox` undoes this.",
-        f"In the sandbox {_reach(settings)}.",
+        f"In the sandbox {_reach(config)}.",
     ]
-    if settings.network == "all":
+    if config.sandbox.network == "all":
         said[-1] += " `guard config set sandbox.network listed` leaves the model and what you list."
     return said
 

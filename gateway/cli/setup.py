@@ -105,7 +105,7 @@ def run(args: Namespace) -> int:
         return int(bool(plan.failed))
     proven = _prove(done, checkup, page)
     if confined and _SANDBOX not in plan.failed:
-        for line in confined_hosts.how_it_starts(confined, checkup.config().config.sandbox):
+        for line in confined_hosts.how_it_starts(confined, checkup.config().config):
             page.say(line)
     if proven and not plan.failed:
         _finish(checkup, page, offer_key=questions.asks and not args.no_key)

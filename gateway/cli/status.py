@@ -72,7 +72,7 @@ def run(args: Namespace) -> int:
         row("export", describe_export(config.export, args.folders))
     waiting = f"{counted(held, 'call')}; `guard approve` lists {'them' if held > 1 else 'it'}"
     row("held", waiting if held else "no calls", "bold yellow" if held else "bold")
-    if sandbox := sandbox_status(config.sandbox, checkup.caller, args.folders):
+    if sandbox := sandbox_status(config, checkup.caller, args.folders):
         row("sandbox", sandbox)
     row("undo", describe_checkpoints(config, args.folders, current_project()))
     for label, text in losses_and_gaps(config, args.folders):

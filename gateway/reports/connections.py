@@ -26,8 +26,11 @@ def is_allowed(rule: UserRule, config: Config) -> bool:
 
 def allowed_endpoints(config: Config, session_rules: Iterable[UserRule] = ()) -> list[Endpoint]:
     """`[sandbox] allow`, and what `guard allow` has added."""
-    granted = _granted((*config.rules, *session_rules))
-    return [*listed_by(config.sandbox.allow), *(x for x in granted if may_be_granted(x, config))]
+    return [*listed_by(config.sandbox.allow), *granted_endpoints(config, session_rules)]
+
+
+def granted_endpoints(config: Config, session_rules: Iterable[UserRule] = ()) -> list[Endpoint]:
+    return [x for x in _granted((*config.rules, *session_rules)) if may_be_granted(x, config)]
 
 
 def may_be_granted(endpoint: Endpoint, config: Config) -> bool:

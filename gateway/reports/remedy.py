@@ -115,8 +115,8 @@ def _for_sandbox(record: Record, cache: SettingsCache) -> Remedy:
     config = cache.get(record.project, record.host).config
     if not connections.may_be_granted(parse_endpoint(record.subject), config):
         return Remedy("The managed policy sets `[sandbox] allow`. Ask your administrator.")
-    advice = f"`guard allow {record.id}` lets the sandbox connect there, with no restart."
-    return Remedy(advice, rules=(rule,), is_allowed=connections.is_allowed(rule, config))
+    offer = _offer("To let the sandbox connect there, with no restart:", [rule])
+    return offer._replace(rules=(rule,), is_allowed=connections.is_allowed(rule, config))
 
 
 def _for_result(record: Record) -> Remedy:

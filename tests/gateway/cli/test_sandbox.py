@@ -1,12 +1,18 @@
 """The refusals. The tests that need bubblewrap are among the live ones."""
 
+import shlex
 import shutil
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
 from guard_gateway.cli.main import main
+from guard_gateway.config.endpoints import Endpoint
+from guard_gateway.pipeline.settings import load_config
+from guard_gateway.sandbox.journal import Journal
+from guard_gateway.store.database import Store
 from support.world import lay_out
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="elsewhere it refuses sooner")
@@ -70,3 +76,31 @@ def test_setup_makes_it_the_default_and_removal_gives_every_byte_back(world, cap
     files = {path.name: path.read_text() for path in world.home.glob(".*") if path.is_file()}
     assert files == {".bashrc": "# mine\n", ".zshrc": "# no newline"}
     assert not (world.folders.state / "sandboxed").exists()
+
+
+def refused(world):
+    """What a sandbox says when it refuses a connection."""
+    config = load_config(world.folders, str(world.project)).config
+    with closing(Store(world.folders.database)) as store:
+        journal = Journal(store, config, str(world.home), "", str(world.project))
+        return journal.refuse(Endpoint("registry.test", 443), None)
+
+
+def test_without_a_record_the_advice_is_a_command_that_works(world):
+    world.configure('[log]\ncontent = "none"\n[sandbox]\nallow = ["@npm"]')
+    assert main(shlex.split(refused(world).split("`")[-2])[1:]) == 0
+    assert load_config(world.folders, None).config.sandbox.allow == ("@npm", "registry.test:443")
+
+
+def test_show_gives_the_rule_and_status_names_all_that_is_open(world, capsys, monkeypatch):
+    world.configure('[sandbox]\nnetwork = "listed"\nallow = ["@npm"]\nlocal_ports = [5432]')
+    refused(world)
+    assert main(["show", "1"]) == 0
+    advice, rule = capsys.readouterr().out.split("\n\n")[-2:]
+    assert advice.endswith("connect there, with no restart, run `guard allow 1`, or add:")
+    with world.folders.config_file.open("a") as file:
+        file.write(f"\n{rule}")
+    monkeypatch.setenv("GUARD_SANDBOX", "run")
+    main(["status"])
+    said = " ".join(capsys.readouterr().out.split())
+    assert "limited to the model, @npm, registry.test:443, localhost:5432" in said
