@@ -1,5 +1,6 @@
 """The refusals. The tests that need bubblewrap are among the live ones."""
 
+import gc
 import shlex
 import shutil
 import subprocess
@@ -46,6 +47,14 @@ def test_bubblewrap_must_be_where_no_sandbox_writes(world, capsys, monkeypatch, 
 def test_a_broken_config_is_refused(world, capsys, file):
     lay_out(world.home, {file: 'access = "readonly"'})
     assert f"{file}, line 1" in refusal(world, capsys)
+
+
+@on_linux
+def test_the_supervisor_collects_garbage_and_imports_as_usual_once_loaded(world, capsys):
+    world.configure("broken")
+    finders = [*sys.meta_path]
+    refusal(world, capsys)
+    assert (gc.isenabled(), sys.meta_path) == (True, finders)
 
 
 @pytest.mark.parametrize(
