@@ -1,7 +1,7 @@
 """How a session was started. No payload says, so this asks the session's folder and its process."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -27,19 +27,21 @@ def launch_of(payload: Mapping[str, Any], caller: Caller) -> CopilotLaunch:
     """An `ask` that the CLI cannot show is blocked, but one that it hands on may be approved."""
     session = str(payload.get("parent_agent_id") or payload.get("session_id"))
     folder = _states(caller) / re.sub(r"[^\w-]", "_", session)[:100]
-    flags = _flags(folder)
+    flags = _flags(lock.name.split(".")[1] for lock in folder.glob("inuse.*.lock"))
+    # What a sandboxed process says of itself may hold a call, but lifts no prompt.
+    seen = flags or _flags(_holders(folder))
     try:
         is_own = b"client_name: github/cli" in (folder / "workspace.yaml").read_bytes().splitlines()
     except OSError:
         is_own = not payload.get("agent_id")
-    if not is_own or "COPILOT_AGENT_SESSION_ID" in caller.env or _SERVES & (flags or set()):
+    if not is_own or "COPILOT_AGENT_SESSION_ID" in caller.env or _SERVES & (seen or set()):
         return CopilotLaunch("program", flags)
-    is_headless = {"-p", "--prompt"} & flags if flags else _began_headless(folder)
+    is_headless = {"-p", "--prompt"} & seen if seen else _began_headless(folder)
     return CopilotLaunch("nobody" if is_headless else "person", flags)
 
 
 def _began_headless(folder: Path) -> bool:
-    """The system prompt says so. A session that is resumed may differ, so the flags come first."""
+    """The system prompt says so. It is written late, and a resumed session may differ."""
     with suppress(OSError), (folder / "events.jsonl").open("rb") as events:
         return b"You are running in non-interactive mode" in events.read(1 << 16)
     return False
@@ -49,12 +51,18 @@ def _states(caller: Caller) -> Path:
     return copilot_folders(caller)[-1] / "session-state"
 
 
-def _flags(folder: Path) -> frozenset[str] | None:
-    """Those of the processes that have the session open.
+def _holders(folder: Path) -> list[str]:
+    """The processes that have the session open, as Linux numbers them outside a sandbox."""
+    with suppress(OSError):
+        if held := {str(each.stat().st_ino) for each in folder.glob("inuse.*.hold")}:
+            locks = re.findall(r" (\d+) \w+:\w+:(\d+) ", Path("/proc/locks").read_text())
+            return [process for process, inode in locks if inode in held]
+    return []
 
-    A lock that a crash left, or that was made in a sandbox, may name some other process.
-    """
-    lines = (_words(lock.name.split(".")[1]) for lock in folder.glob("inuse.*.lock"))
+
+def _flags(processes: Iterable[str]) -> frozenset[str] | None:
+    """A lock that a crash left, or that was made in a sandbox, may name some other process."""
+    lines = map(_words, processes)
     words = [word for line in lines if "copilot" in " ".join(line[:2]) for word in line]
     return frozenset(word.partition("=")[0] for word in words) if words else None
 

@@ -1,5 +1,6 @@
 import json
 import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -73,6 +74,26 @@ def test_a_lock_that_names_another_program_lifts_nothing(hook, world):
     world.configure("auto_approve = true\n")
     lay_out(world.home / ".copilot/session-state/one", {"inuse.1.lock": ""})
     assert hook("ls") is Verdict.DEFER
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc/locks")
+def test_a_sandboxed_cli_is_found_by_the_lock_that_it_holds(hook, world):
+    world.configure("auto_approve = true\n")
+    folder = world.home / ".copilot/session-state/one"
+    lay_out(folder, {"inuse.1.lock": "", "inuse.1.hold": ""})
+    assert hook("git reset --hard") is Verdict.ASK
+    hold = "import fcntl, sys; fcntl.flock(1, fcntl.LOCK_EX); print(file=sys.stderr); input()"
+    script = world.home / "copilot.py"
+    script.write_text(hold)
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with (
+        open(folder / "inuse.1.hold", "w") as lock,
+        subprocess.Popen([sys.executable, script, "-p"], stdout=lock, **pipes) as cli,
+    ):
+        cli.stderr.readline()
+        found = hook("git reset --hard"), hook("ls")
+        cli.communicate(b"\n")
+    assert found == (Verdict.DENY, Verdict.DEFER)
 
 
 def test_the_shared_file_goes_with_the_last_host_that_was_set_up(world):
