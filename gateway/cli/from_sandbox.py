@@ -11,7 +11,7 @@ import threading
 import time
 from argparse import Namespace
 
-from guard_gateway.cli.main import find_command, main, parser_for
+from guard_gateway.cli.main import arguments_of, find_command, main, parser_for
 
 _FILTERS = "host session project verdict rule since until"
 # None names a file, or shows what a checkpoint holds.
@@ -29,7 +29,7 @@ _ARGUMENTS = {
     "changes": "id session json",
     "task": "",
     "undo": "list json",
-    "allow": "list",
+    "allow": "list json",
     # With no server to start, it stands before the one at the end of the caller's link.
     "mcp": "server",
 }
@@ -54,7 +54,7 @@ def _end_with(supervisor: int) -> None:
 def _run(config: str, state: str, supervisor: str, name: str = "", *words: str) -> int:
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
     threading.Thread(target=_end_with, args=(int(supervisor),), daemon=True).start()
-    if name in _ARGUMENTS and only_reads(name, parser_for(find_command(name)).parse_args(words)):
+    if name in _ARGUMENTS and only_reads(name, arguments_of(find_command(name), words)):
         return main(["--folders", config, state, name, *words])
     print("guard: this is out of reach inside `guard sandbox`. Run it outside.", file=sys.stderr)
     return 1

@@ -10,7 +10,7 @@ from guard_gateway.plugins.discovery import installed_plugins, is_own
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from argparse import ArgumentParser
+    from argparse import ArgumentParser, Namespace
 
     from guard_gateway.plugins.command import Command
 
@@ -128,6 +128,19 @@ def parser_for(command: "Command") -> "ArgumentParser":
     return parser
 
 
+def arguments_of(command: "Command", words: Sequence[str]) -> "Namespace":
+    parser = parser_for(command)
+    args, left = parser.parse_known_args(words)
+    # In older Pythons an option between two optional operands leaves the second over. Their mixed
+    # reading may take what follows `--` for an option, and refuses some parsers.
+    if left and "--" not in words:
+        try:
+            return parser.parse_intermixed_args(words)
+        except TypeError:
+            pass
+    return parser.parse_args(words) if left else args
+
+
 def usage(plugin_commands: Mapping[str, str]) -> str:
     added = {n: s for n, s in plugin_commands.items() if n not in BUILT_IN}
     for name in sorted(plugin_commands.keys() & _GIVE_WAY):
@@ -175,7 +188,7 @@ def _dispatch(words: list[str]) -> int:
     # A host's `/guard undo` comes with pinned folders, and means guard's own.
     plugged = None if pinned or wants_own else _from_a_plugin(words[0])
     command = plugged or find_command(words[0])
-    args = parser_for(command).parse_args(words[1:])
+    args = arguments_of(command, words[1:])
     args.folders = Folders(*map(Path, pinned)) if pinned else Folders.locate()
     needs_folders = not plugged and command.name in BUILT_IN.keys() - _RUN_IN_A_SANDBOX
     if needs_folders and args.folders.are_hidden:

@@ -64,6 +64,6 @@ def test_set_drops_no_entry_unasked(world, capsys):
 
 def test_add_keeps_entries_and_their_comments(world):
     world.configure(KEPT)
-    assert main(["config", "set", "rules", ANOTHER, "--add"]) == 0
+    assert main(["config", "set", "--add", "rules", ANOTHER]) == 0
     assert world.folders.config_file.read_text().startswith(KEPT)
     assert [world.check(each).verdict for each in ("npm install", "yarn")] == ["deny", "ask"]
