@@ -37,12 +37,16 @@ def as_folder(cwd: str) -> str:
 
 def nests_deeper(value: object, levels: int) -> bool:
     """Whether JSON data has more than `levels` of objects and lists within one another."""
-    layer = [value]
+    holders: list[Any] = [(value,)]
     for _ in range(levels + 1):
-        holders = [each for each in layer if isinstance(each, _HOLDERS)]
+        holders = [
+            inner
+            for each in holders
+            for inner in (each.values() if isinstance(each, dict) else each)
+            if type(inner) is not str and isinstance(inner, _HOLDERS)
+        ]
         if not holders:
             return False
-        layer = [x for each in holders for x in (each.values() if isinstance(each, dict) else each)]
     return True
 
 

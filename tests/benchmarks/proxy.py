@@ -21,7 +21,7 @@ from support.mcp_wire import call, request
 from support.world import World
 
 SMALL_CALLS = 600
-LARGE_CALLS = 5
+LARGE_CALLS = 15
 LINE = "    totals[key] = totals.get(key, 0) + row.amount  # one entry for each customer\n"
 
 
