@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 from collections.abc import Mapping
-from contextlib import redirect_stdout
+from contextlib import closing, redirect_stdout
 
 from guard_gateway.config.folders import Folders
 from guard_gateway.datatypes.failure import LimitError
@@ -41,16 +41,17 @@ def _answer(folders: Folders, host: str, payload: bytes, seconds: float) -> Repl
     caller = caller_of(cwd, dict(os.environ))
     pipeline = Pipeline(folders)
     replies: list[Reply] = []
+
+    def reply(by: Pipeline, error: LimitError | None = None) -> None:
+        with closing(by):
+            replies.append(respond(by, host, payload, caller, error))
+
     if seconds > 0:
-        work = threading.Thread(
-            target=lambda: replies.append(respond(pipeline, host, payload, caller)), daemon=True
-        )
+        work = threading.Thread(target=reply, args=(pipeline,), daemon=True)
         work.start()
         work.join(seconds)
     if not replies:
-        pipeline = Pipeline(folders, registry=pipeline.registry)
-        replies.append(respond(pipeline, host, payload, caller, too_slow()))
-    pipeline.close()
+        reply(Pipeline(folders, registry=pipeline.registry), too_slow())
     return replies[0]
 
 
