@@ -264,13 +264,9 @@ def test_input_output_and_exit_codes_pass(user):
 
 
 @pytest.mark.parametrize("name", ["TERM", "INT", "HUP"])
-def test_signals_reach_the_command(user, world, name, request):
-    # Under `nohup` or `&` a child would inherit it as ignored, and then sh cannot trap it.
-    number = signal.Signals[f"SIG{name}"]
-    before = signal.signal(number, signal.default_int_handler)
-    request.addfinalizer(lambda: signal.signal(number, before))
+def test_signals_reach_the_command(user, world, name):
     with running(user, f"trap 'exit 9' {name}; echo up; sleep 60 & wait") as process:
-        process.send_signal(number)
+        process.send_signal(signal.Signals[f"SIG{name}"])
         assert process.wait(30) == 9
     assert not (world.project / ".guard.toml").exists()
 
