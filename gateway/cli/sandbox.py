@@ -1,10 +1,7 @@
 """`guard sandbox`: run a command with `access` enforced by the system."""
 
-import gc
 import sys
 from argparse import REMAINDER, ArgumentParser, Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import get_args
 
 from guard_gateway.config.errors import GuardError, UsageError
@@ -58,7 +55,10 @@ def run(args: Namespace) -> int:
         )
     if args.folders.are_hidden:
         raise GuardError("this is inside `guard sandbox` already. Run the command by itself.")
-    with _loading_quickly():
+    from guard_gateway.server.code_cache import FILE, CodeCache
+
+    # Imports are half of a start. The cache is its own, so that a hook's does not grow.
+    with CodeCache(f"{FILE}-sandbox"):
         from guard_gateway.cli.here import current_caller
         from guard_gateway.sandbox.session import SandboxFlags, run_confined
 
@@ -69,19 +69,3 @@ def run(args: Namespace) -> int:
         SandboxFlags(args.access, args.network, args.open_port, args.env),
         warn=lambda text: print(f"guard: {visible(text)}", file=sys.stderr),
     )
-
-
-@contextmanager
-def _loading_quickly() -> Iterator[None]:
-    """Imports are half of a start. The cache is its own, so that a hook's does not grow."""
-    from guard_gateway.server.code_cache import FILE, CodeCache
-
-    cache = CodeCache(f"{FILE}-sandbox")
-    try:
-        with cache:
-            yield
-    finally:
-        # Unlike a hook, this process stays.
-        sys.meta_path.remove(cache)
-        gc.freeze()
-        gc.enable()

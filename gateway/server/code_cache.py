@@ -1,4 +1,4 @@
-"""The compiled code that a hook needs when no server answers, kept in one file.
+"""The compiled code that a hook with no server, or a sandbox's start, needs, kept in one file.
 
 Such a process spends most of its life on finding and opening some 300 modules, and on compiling
 the methods that `dataclasses` and `namedtuple` write. The file lies among guard's own bytecode, so
@@ -47,13 +47,15 @@ class CodeCache:
             pass
 
     def __enter__(self) -> None:
-        """Serve the rest of this process, which is about to end."""
         gc.disable()  # Loading guard makes no garbage.
         sys.meta_path.insert(0, self)
         self._compile_for("collections", eval)
         self._compile_for("dataclasses", exec)
 
     def __exit__(self, *error: object) -> None:
+        sys.meta_path.remove(self)
+        gc.freeze()
+        gc.enable()
         draft = f"{self._file}.{os.getpid()}"
         try:
             self._save(draft)
